@@ -1,0 +1,5 @@
+//! The `thrustc` command line.
+
+fn main() {
+    println!("{}", env!("CARGO_PKG_VERSION"));
+}
