@@ -1,6 +1,6 @@
 //! What an instruction does.
 
-use crate::{FunctionId, GlobalId, LocalId, RegionId, TypeId, Value};
+use crate::{FunctionId, GlobalId, GpuOp, LocalId, RegionId, TypeId, Value};
 
 /// The bit pattern of a scalar, with zeros above its width. Two halves keep instructions 8-byte aligned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -214,6 +214,8 @@ pub enum Op {
     },
     VaEnd(Value),
 
+    Gpu(GpuOp),
+
     /// Unless its type is `Void`, gives the [`crate::Region::result`] of the region that ran.
     If {
         condition: Value,
@@ -252,6 +254,9 @@ macro_rules! visit_operands {
             Op::CopyBytes { to: a, from: b, size: c, .. } | Op::FillBytes { to: a, byte: b, size: c }
             | Op::CompareExchange { address: a, expected: b, desired: c, .. }
             | Op::Select { condition: a, if_true: b, if_false: c } => [a, b, c].into_iter().for_each($visit),
+            Op::Gpu(GpuOp::Coordinate(..) | GpuOp::Barrier | GpuOp::Describe(_)) => {}
+            Op::Gpu(GpuOp::Collective(_, a) | GpuOp::Approximate(_, a)) => $visit(a),
+            Op::Gpu(GpuOp::Fast(_, a, b)) => [a, b].into_iter().for_each($visit),
             Op::Vector(lanes) => ($($borrow)+ **lanes).into_iter().for_each($visit),
             Op::Call(call) => {
                 if let Callee::Pointer(pointer) = $($borrow)+ call.callee {

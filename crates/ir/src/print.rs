@@ -5,8 +5,8 @@ use std::fmt::{Result, Write};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Access, Body, Callee, Constant, Definition, FunctionId, GlobalId, Item, Op, Program, RegionId, Type, TypeId, Value,
-    fold,
+    Access, Body, Callee, Constant, Definition, FunctionId, GlobalId, GpuOp, Item, Op, Program, RegionId, Type, TypeId,
+    Value, fold,
 };
 
 /// Deeper code stays at this indentation, so that the text grows only linearly with nesting.
@@ -151,6 +151,12 @@ impl Printer<'_> {
                 let into = call.destination.map_or(String::new(), |to| format!(" into {}", self.name(to)));
                 return format!("call {callee}({}){into}", join(call.arguments.iter().map(|&value| self.name(value))));
             }
+            Op::Gpu(GpuOp::Coordinate(coordinate, axis)) => format!("{} {axis}", word(coordinate)),
+            Op::Gpu(GpuOp::Collective(collective, _)) => format!("group_{}", word(collective)),
+            Op::Gpu(GpuOp::Fast(op, ..)) => format!("fast {}", word(op)),
+            Op::Gpu(GpuOp::Approximate(function, _)) => format!("approximate {}", word(function)),
+            Op::Gpu(GpuOp::Describe(id)) => format!("describe @{}", program.functions[*id].symbol),
+            Op::Gpu(op) => word(op),
             _ => word(op),
         };
         if operands.is_empty() { head } else { format!("{head} {}", operands.join(", ")) }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 use thrust_diagnostics::{FileId, Span};
 
-use crate::{Body, Callee, DataLayout, Op, Signature, TypeId, Types};
+use crate::{Body, Callee, DataLayout, Gpu, Op, Signature, TypeId, Types};
 
 crate::id!(pub FunctionId);
 crate::id!(pub GlobalId);
@@ -17,6 +17,7 @@ pub struct Program {
     pub units: IndexVec<UnitId, Unit>,
     pub functions: IndexVec<FunctionId, Function>,
     pub globals: IndexVec<GlobalId, Global>,
+    pub gpu: Gpu,
 }
 
 /// One source file.
@@ -215,7 +216,13 @@ impl Function {
 impl Program {
     pub fn new(data_layout: DataLayout) -> Program {
         let types = Types::new(data_layout);
-        Program { types, units: IndexVec::new(), functions: IndexVec::new(), globals: IndexVec::new() }
+        Program {
+            types,
+            units: IndexVec::new(),
+            functions: IndexVec::new(),
+            globals: IndexVec::new(),
+            gpu: Gpu::default(),
+        }
     }
 
     pub fn signature(&self, function: FunctionId) -> &Signature {

@@ -3,7 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use thrust_diagnostics::Span;
 
-use crate::{BinaryOp, Body, Call, Inst, Op, Program, RegionId, Signature, Type, TypeId, UnaryOp, Value};
+use crate::{BinaryOp, Body, Call, GpuOp, Inst, Op, Program, RegionId, Signature, Type, TypeId, UnaryOp, Value};
 
 #[derive(Debug)]
 pub struct VerifyError {
@@ -159,6 +159,12 @@ impl Verifier<'_> {
             Op::VaStart(list) => is_pointer(list) && self.signature.variadic,
             Op::VaArg(list) | Op::VaEnd(list) => is_pointer(list),
             Op::VaCopy { to, from } => is_pointer(to) && is_pointer(from),
+            Op::Gpu(GpuOp::Coordinate(_, axis)) => result == TypeId::U32 && axis < 3,
+            Op::Gpu(GpuOp::Barrier) => result == TypeId::VOID,
+            Op::Gpu(GpuOp::Collective(_, operand)) => ty(operand) == result && is_number(result),
+            Op::Gpu(GpuOp::Fast(_, left, right)) => [ty(left), ty(right)] == [result; 2] && is_float,
+            Op::Gpu(GpuOp::Approximate(_, operand)) => [ty(operand), result] == [TypeId::F32; 2],
+            Op::Gpu(GpuOp::Describe(kernel)) => result == TypeId::PTR && program.gpu.kernel(kernel).is_some(),
             Op::If { condition, .. } => ty(condition) == TypeId::BOOL,
             Op::Loop { .. } | Op::Block(_) | Op::Unreachable => result == TypeId::VOID,
             Op::Break(target) => matches!(self.states[target], State::Breakable | State::Continuable),
