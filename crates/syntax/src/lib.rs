@@ -1,0 +1,1 @@
+//! Thrust's tokens and syntax tree.
