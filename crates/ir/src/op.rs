@@ -1,6 +1,6 @@
 //! What an instruction does.
 
-use crate::{FunctionId, GlobalId, GpuOp, LocalId, RegionId, TypeId, Value};
+use crate::{FunctionId, GlobalId, GpuOp, LocalId, RegionId, TensorOp, TypeId, Value};
 
 /// The bit pattern of a scalar, with zeros above its width. Two halves keep instructions 8-byte aligned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -215,6 +215,7 @@ pub enum Op {
     VaEnd(Value),
 
     Gpu(GpuOp),
+    Tensor(Box<TensorOp>),
 
     /// Unless its type is `Void`, gives the [`crate::Region::result`] of the region that ran.
     If {
@@ -257,6 +258,7 @@ macro_rules! visit_operands {
             Op::Gpu(GpuOp::Coordinate(..) | GpuOp::Barrier | GpuOp::Describe(_)) => {}
             Op::Gpu(GpuOp::Collective(_, a) | GpuOp::Approximate(_, a)) => $visit(a),
             Op::Gpu(GpuOp::Fast(_, a, b)) => [a, b].into_iter().for_each($visit),
+            Op::Tensor(tensor) => ($($borrow)+ tensor.operands).into_iter().for_each($visit),
             Op::Vector(lanes) => ($($borrow)+ **lanes).into_iter().for_each($visit),
             Op::Call(call) => {
                 if let Callee::Pointer(pointer) = $($borrow)+ call.callee {

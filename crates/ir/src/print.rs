@@ -5,8 +5,8 @@ use std::fmt::{Result, Write};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Access, Body, Callee, Constant, Definition, FunctionId, GlobalId, GpuOp, Item, Op, Program, RegionId, Type, TypeId,
-    Value, fold,
+    Access, Body, Callee, Constant, Definition, FunctionId, GlobalId, GpuOp, Item, Op, Program, RegionId, TensorKind,
+    Type, TypeId, Value, fold,
 };
 
 /// Deeper code stays at this indentation, so that the text grows only linearly with nesting.
@@ -157,6 +157,10 @@ impl Printer<'_> {
             Op::Gpu(GpuOp::Approximate(function, _)) => format!("approximate {}", word(function)),
             Op::Gpu(GpuOp::Describe(id)) => format!("describe @{}", program.functions[*id].symbol),
             Op::Gpu(op) => word(op),
+            Op::Tensor(tensor) => match tensor.kind {
+                TensorKind::Map(id) => format!("tensor map @{}", program.functions[id].symbol),
+                ref kind => format!("tensor {kind:?}").to_lowercase(),
+            },
             _ => word(op),
         };
         if operands.is_empty() { head } else { format!("{head} {}", operands.join(", ")) }

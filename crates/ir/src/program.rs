@@ -5,7 +5,7 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 use thrust_diagnostics::{FileId, Span};
 
-use crate::{Body, Callee, DataLayout, Gpu, Op, Signature, TypeId, Types};
+use crate::{Body, Callee, DataLayout, Gpu, Op, Signature, TensorKind, TypeId, Types};
 
 crate::id!(pub FunctionId);
 crate::id!(pub GlobalId);
@@ -281,6 +281,11 @@ impl Program {
                 body.walk(Body::ROOT, &mut |_, inst| match &inst.op {
                     Op::Global(global) => visit(Item::Global(*global)),
                     Op::Function(function) => visit(Item::Function(*function)),
+                    Op::Tensor(tensor) => {
+                        if let TensorKind::Map(function) = tensor.kind {
+                            visit(Item::Function(function));
+                        }
+                    }
                     Op::Call(call) => {
                         if let Callee::Function(function) = call.callee {
                             visit(Item::Function(function));

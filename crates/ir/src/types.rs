@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use thrust_diagnostics::Span;
 
-use crate::{Convention, DataLayout, Layout};
+use crate::{Convention, DataLayout, Layout, TensorType};
 
 crate::id!(pub TypeId);
 crate::id!(pub StructId);
@@ -131,6 +131,8 @@ pub struct Types {
     structs: IndexVec<StructId, Struct>,
     /// The generic pointer to each type, which is asked for too often to hash.
     pointers: IndexVec<TypeId, Option<TypeId>>,
+    tensors: FxHashMap<TypeId, TensorType>,
+    tensor_ids: FxHashMap<TensorType, TypeId>,
 }
 
 impl TypeId {
@@ -167,6 +169,8 @@ impl Types {
             ids: FxHashMap::default(),
             structs: IndexVec::new(),
             pointers: IndexVec::new(),
+            tensors: FxHashMap::default(),
+            tensor_ids: FxHashMap::default(),
         };
         // In the order of the constants of `TypeId`.
         let ints = [false, true].map(|signed| [8, 16, 32, 64, 128].map(|bits| Type::Int(IntType { bits, signed })));
@@ -211,6 +215,28 @@ impl Types {
 
     pub fn array(&mut self, element: TypeId, count: u32) -> TypeId {
         self.intern(Type::Array { element, count })
+    }
+
+    /// A pointer to a struct without fields, which stands for tensors of this type alone.
+    pub fn tensor(&mut self, tensor: TensorType) -> TypeId {
+        if let Some(&id) = self.tensor_ids.get(&tensor) {
+            return id;
+        }
+        let extents = tensor.extents.iter().map(|extent| extent.map_or("_".into(), |extent| extent.to_string()));
+        let name = format!("Tensor[{}; {}]", self.name(tensor.element), extents.collect::<Vec<_>>().join(", "));
+        let opaque = self.declare_struct(name.replace("; ]", ";]"), Span::NONE);
+        let id = self.pointer(opaque);
+        self.tensors.insert(id, tensor.clone());
+        self.tensor_ids.insert(tensor, id);
+        id
+    }
+
+    pub fn as_tensor(&self, ty: TypeId) -> Option<&TensorType> {
+        self.tensors.get(&ty)
+    }
+
+    pub fn has_tensors(&self) -> bool {
+        !self.tensors.is_empty()
     }
 
     /// The integer as wide as a pointer.
@@ -305,7 +331,7 @@ impl Types {
             Type::Int(int) => format!("{}{}", if int.signed { 's' } else { 'u' }, int.bits),
             Type::Float(float) => float.name().into(),
             Type::Pointer { to: TypeId::VOID, space: 0 } => "ptr".into(),
-            Type::Pointer { to, .. } if self.signature(*to).is_some() => self.name(*to),
+            Type::Pointer { to, .. } if self.signature(*to).is_some() || self.as_tensor(ty).is_some() => self.name(*to),
             Type::Pointer { to, space: 0 } => format!("ptr[{}]", self.name(*to)),
             Type::Pointer { to, space } => format!("ptr[{}, {space}]", self.name(*to)),
             Type::Vector { lane, count } => format!("NativeVector[{}; {count}]", self.name(*lane)),

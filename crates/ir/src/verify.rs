@@ -165,6 +165,12 @@ impl Verifier<'_> {
             Op::Gpu(GpuOp::Fast(_, left, right)) => [ty(left), ty(right)] == [result; 2] && is_float,
             Op::Gpu(GpuOp::Approximate(_, operand)) => [ty(operand), result] == [TypeId::F32; 2],
             Op::Gpu(GpuOp::Describe(kernel)) => result == TypeId::PTR && program.gpu.kernel(kernel).is_some(),
+            Op::Tensor(ref tensor) => tensor
+                .operands
+                .iter()
+                .map(|&operand| ty(operand))
+                .chain([result])
+                .any(|ty| types.as_tensor(ty).is_some()),
             Op::If { condition, .. } => ty(condition) == TypeId::BOOL,
             Op::Loop { .. } | Op::Block(_) | Op::Unreachable => result == TypeId::VOID,
             Op::Break(target) => matches!(self.states[target], State::Breakable | State::Continuable),
