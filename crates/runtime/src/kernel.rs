@@ -56,17 +56,46 @@ pub struct Kernel {
     pub vulkan: Slice<u8>,
     /// Text that ends in a zero byte. Empty if the build left it out.
     pub ptx: Slice<u8>,
-    pub cpu: Option<CpuCode>,
-    /// The memory that `cpu` needs on each thread.
+    /// For the build's processor, then for x86-64-v3 and x86-64-v4. The last that can run is used.
+    pub cpu: [Option<CpuCode>; 3],
+    /// The memory that `cpu` needs on each thread. The shared variables lie at its start.
     pub scratch_bytes: u64,
+    pub shared_bytes: u64,
     pub argument_bytes: u32,
     pub group_size: [u32; 3],
+    pub flavor: Flavor,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Plain = 0,
+    /// Its CPU code reports to [`crate::checker`].
+    Checked = 1,
+    /// An entry of a PTX file from another compiler.
+    Foreign = 2,
 }
 
 // SAFETY: a description and all that it points at are constant.
 unsafe impl Sync for Kernel {}
 
 impl Kernel {
+    /// A kernel of one item, without parameters or code.
+    pub const fn empty(name: &'static CStr) -> Kernel {
+        Kernel {
+            name: name.as_ptr(),
+            parameters: Slice::new(&[]),
+            vulkan: Slice::new(&[]),
+            ptx: Slice::new(&[]),
+            cpu: [None; 3],
+            scratch_bytes: 0,
+            shared_bytes: 0,
+            argument_bytes: 0,
+            group_size: [1; 3],
+            flavor: Flavor::Plain,
+        }
+    }
+
     pub fn name(&self) -> &CStr {
         // SAFETY: the compiler points this at a constant C string.
         unsafe { CStr::from_ptr(self.name) }

@@ -1,6 +1,16 @@
 //! What Thrust programs link to run kernels: devices, buffers and threads. Nothing here knows the compiler.
+//!
+//! Programs see the functions whose names start with `thrust_rt_`. Those that can fail give `false` after recording
+//! the cause with [`fault::report`].
 
+pub mod buffers;
+pub mod checker;
+pub mod cpu;
+pub mod cuda;
 pub mod device;
+pub mod devices;
+pub mod entry;
 pub mod fault;
 pub mod kernel;
+pub mod pool;
 pub mod vulkan;
