@@ -21,7 +21,20 @@ macro_rules! fault {
 /// `EX_SOFTWARE` of `sysexits.h`.
 const EXIT_STATUS: i32 = 70;
 
+/// What a library's caller is told about a fault, as a status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// An argument's type or rank.
+    Type = 1,
+    Shape = 2,
+    Other = 3,
+}
+
 thread_local! {
+    /// The fault that this thread's callers are returning from.
+    static PENDING: Cell<Option<Class>> = const { Cell::new(None) };
+    /// How many calls into a library this thread is inside.
+    static LIBRARY_DEPTH: Cell<u32> = const { Cell::new(0) };
     static POSITION: Cell<*const c_char> = const { Cell::new(std::ptr::null()) };
     /// Ends in a zero byte. It has no destructor, because faults may come after a thread's destructors have run.
     static MESSAGE: Cell<std::mem::ManuallyDrop<String>> = const { Cell::new(std::mem::ManuallyDrop::new(String::new())) };
@@ -34,6 +47,7 @@ pub fn report<T>(result: Result<T>) -> Option<T> {
 
 #[cold]
 fn record(Fault(cause): Fault) {
+    PENDING.set(Some(Class::Other));
     let position = POSITION.get();
     let message = if position.is_null() {
         format!("{cause}\0")
@@ -42,6 +56,48 @@ fn record(Fault(cause): Fault) {
         format!("{}: {cause}\0", unsafe { CStr::from_ptr(position) }.to_string_lossy())
     };
     drop(std::mem::ManuallyDrop::into_inner(MESSAGE.replace(std::mem::ManuallyDrop::new(message))));
+}
+
+/// Like [`report`], but ends the process unless a library's caller waits for the fault.
+pub fn raise<T>(class: Class, result: Result<T>) -> Option<T> {
+    let value = report(result);
+    if value.is_none() {
+        PENDING.set(Some(class));
+        thrust_rt_raise();
+    }
+    value
+}
+
+/// Ends the process for the recorded fault, unless a library's caller waits for it.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_raise() {
+    if LIBRARY_DEPTH.get() == 0 {
+        thrust_rt_exit_on_fault();
+    }
+}
+
+/// Whether the code that called has to free what it holds and return.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_faulted() -> bool {
+    PENDING.get().is_some()
+}
+
+/// Starts a call from another language, during which a fault does not end the process.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_library_enter() {
+    LIBRARY_DEPTH.set(LIBRARY_DEPTH.get() + 1);
+    POSITION.set(std::ptr::null());
+    PENDING.set(None);
+}
+
+/// Ends that call. Gives 0, or the [`Class`] of its fault.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_library_leave() -> i32 {
+    LIBRARY_DEPTH.set(LIBRARY_DEPTH.get() - 1);
+    PENDING.take().map_or(0, |class| {
+        crate::tensor::end_all_loans();
+        class as i32
+    })
 }
 
 /// Says where in the source text this thread's next calls come from.

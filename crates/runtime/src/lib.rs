@@ -13,4 +13,6 @@ pub mod entry;
 pub mod fault;
 pub mod kernel;
 pub mod pool;
+pub mod python;
+pub mod tensor;
 pub mod vulkan;
