@@ -63,6 +63,38 @@ pub enum Approximation {
     Cos,
 }
 
+/// Only the lowering for Vulkan makes these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Native {
+    Sqrt,
+    Fma,
+    Abs,
+    Floor,
+    Ceil,
+    Truncate,
+    RoundEven,
+    /// Of a NaN and a number, the number. So it is for `Max`.
+    Min,
+    Max,
+    /// A float as a 32-bit integer that holds it, toward zero.
+    ToInteger,
+    CountOnes,
+    ReverseBits,
+    /// The position of the highest set bit of a `u32`, or all ones for 0.
+    HighestBit,
+    /// The upper half of the product of two `u32`.
+    MultiplyHigh,
+    /// The `f64` made of a low and a high word.
+    FromWords,
+    LowWord,
+    HighWord,
+    /// Over the items of the subgroup that are running.
+    Subgroup(Collective),
+    /// These two ignore their operands.
+    SubgroupId,
+    SubgroupCount,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum GpuOp {
     /// A `u32`. The axis is 0, 1 or 2.
@@ -75,6 +107,8 @@ pub enum GpuOp {
     Fast(BinaryOp, Value, Value),
     /// The device's own instruction, on an `f32`.
     Approximate(Approximation, Value),
+    /// An instruction that Vulkan devices have. One with fewer than three operands repeats its last.
+    Native(Native, [Value; 3]),
     /// On the host: an untyped pointer to the description that the runtime launches this kernel by.
     Describe(FunctionId),
 }

@@ -259,6 +259,7 @@ macro_rules! visit_operands {
             Op::Gpu(GpuOp::Collective(_, a) | GpuOp::Approximate(_, a)) => $visit(a),
             Op::Gpu(GpuOp::Fast(_, a, b)) => [a, b].into_iter().for_each($visit),
             Op::Tensor(tensor) => ($($borrow)+ tensor.operands).into_iter().for_each($visit),
+            Op::Gpu(GpuOp::Native(_, [a, b, c])) => [a, b, c].into_iter().for_each($visit),
             Op::Vector(lanes) => ($($borrow)+ **lanes).into_iter().for_each($visit),
             Op::Call(call) => {
                 if let Callee::Pointer(pointer) = $($borrow)+ call.callee {

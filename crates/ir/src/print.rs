@@ -156,6 +156,7 @@ impl Printer<'_> {
             Op::Gpu(GpuOp::Fast(op, ..)) => format!("fast {}", word(op)),
             Op::Gpu(GpuOp::Approximate(function, _)) => format!("approximate {}", word(function)),
             Op::Gpu(GpuOp::Describe(id)) => format!("describe @{}", program.functions[*id].symbol),
+            Op::Gpu(GpuOp::Native(native, _)) => word(native),
             Op::Gpu(op) => word(op),
             Op::Tensor(tensor) => match tensor.kind {
                 TensorKind::Map(id) => format!("tensor map @{}", program.functions[id].symbol),

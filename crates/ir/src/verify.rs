@@ -164,6 +164,7 @@ impl Verifier<'_> {
             Op::Gpu(GpuOp::Collective(_, operand)) => ty(operand) == result && is_number(result),
             Op::Gpu(GpuOp::Fast(_, left, right)) => [ty(left), ty(right)] == [result; 2] && is_float,
             Op::Gpu(GpuOp::Approximate(_, operand)) => [ty(operand), result] == [TypeId::F32; 2],
+            Op::Gpu(GpuOp::Native(..)) => is_number(result),
             Op::Gpu(GpuOp::Describe(kernel)) => result == TypeId::PTR && program.gpu.kernel(kernel).is_some(),
             Op::Tensor(ref tensor) => tensor
                 .operands
