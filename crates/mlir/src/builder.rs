@@ -6,11 +6,17 @@ use melior::ir::attribute::{DenseI32ArrayAttribute, FloatAttribute, IntegerAttri
 use melior::ir::operation::OperationBuilder;
 use melior::ir::r#type::{FunctionType, IntegerType};
 use melior::ir::{
-    Attribute, Block, BlockLike, BlockRef, Identifier, Location, OperationRef, Region, RegionLike, Type, ValueLike,
+    AffineMap, Attribute, Block, BlockLike, BlockRef, Identifier, Location, OperationRef, Region, RegionLike, Type,
+    ValueLike,
 };
 
 /// A value that lives as long as its module.
 pub type Value<'c> = melior::ir::Value<'c, 'c>;
+
+pub fn map_attribute(map: AffineMap<'_>) -> Attribute<'_> {
+    // SAFETY: the attribute belongs to the map's context.
+    unsafe { Attribute::from_raw(mlir_sys::mlirAffineMapAttrGet(map.to_raw())) }
+}
 
 pub struct Builder<'c> {
     pub context: &'c melior::Context,

@@ -1,18 +1,22 @@
 //! Toy's `main` as buffers and affine loops.
 
-use melior::ir::attribute::{AffineMapAttribute, DenseElementsAttribute, FlatSymbolRefAttribute, IntegerAttribute, TypeAttribute};
+use melior::ir::attribute::{DenseElementsAttribute, FlatSymbolRefAttribute, IntegerAttribute, TypeAttribute};
 use melior::ir::r#type::{MemRefType, RankedTensorType};
 use melior::ir::{AffineExpr, AffineMap, Attribute, Location, Type};
 use thrust_toy::dialect::{self, Constant, Dense, Function, Op, OpKind, Origin, Shape};
 
-use crate::builder::{Builder, Value};
+use crate::builder::{Builder, Value, map_attribute};
 use crate::{Context, Message, Module};
 
 /// A longer constant is filled by a loop: MLIR's affine passes take quadratic time in the number of stores.
 const LONGEST_STORED: u64 = 256;
 
 /// `main` comes from [`thrust_toy::passes::lowerable`].
-pub fn to_affine<'c>(context: &'c Context, toy: &dialect::Module, main: Option<&Function>) -> Result<Module<'c>, Message> {
+pub fn to_affine<'c>(
+    context: &'c Context,
+    toy: &dialect::Module,
+    main: Option<&Function>,
+) -> Result<Module<'c>, Message> {
     context.raw.set_allow_unregistered_dialects(true);
     let module = Module::new(context, location(context, &toy.location.origin));
     if let Some(function) = main {
@@ -133,7 +137,8 @@ impl<'a, 'c> Lowering<'a, 'c> {
             let tensor = RankedTensorType::new(shape.extents(), self.element(), None).into();
             let elements = DenseElementsAttribute::f64_values(tensor, &dense.elements().collect::<Vec<_>>());
             let global = self.globals.op("memref.global", &[]).with("sym_name", b.string(&name));
-            let global = global.with("sym_visibility", b.string("private")).with("constant", Attribute::unit(b.context));
+            let global =
+                global.with("sym_visibility", b.string("private")).with("constant", Attribute::unit(b.context));
             global.with("type", TypeAttribute::new(self.memref(shape))).with("initial_value", elements).finish();
             let source = b.op("memref.get_global", &[]).with("name", FlatSymbolRefAttribute::new(b.context, &name));
             let source = source.value(self.memref(shape));
@@ -144,7 +149,8 @@ impl<'a, 'c> Lowering<'a, 'c> {
     /// From a position in one shape to the position in another that has the same place in row-major order.
     fn reshape_map(&self, from: &Shape, to: &Shape) -> AffineMap<'c> {
         let number = |value: usize| AffineExpr::constant(self.b.context, value as i64);
-        let terms = strides(from).enumerate().map(|(axis, (_, stride))| AffineExpr::dim(self.b.context, axis) * number(stride));
+        let terms =
+            strides(from).enumerate().map(|(axis, (_, stride))| AffineExpr::dim(self.b.context, axis) * number(stride));
         let place = terms.fold(number(0), |sum, term| sum + term);
         let results = strides(to).enumerate().map(|(axis, (extent, stride))| {
             let quotient = AffineExpr::floor_div(place, number(stride));
@@ -155,11 +161,11 @@ impl<'a, 'c> Lowering<'a, 'c> {
 
     fn load(&self, buffer: Value<'c>, map: AffineMap<'c>, indices: &[Value<'c>]) -> Value<'c> {
         let load = self.b.op("affine.load", &[&[buffer], indices].concat());
-        load.with("map", AffineMapAttribute::new(map)).value(self.element())
+        load.with("map", map_attribute(map)).value(self.element())
     }
 
     fn store(&self, element: Value<'c>, result: dialect::Value, indices: &[Value<'c>]) {
-        let map = AffineMapAttribute::new(AffineMap::multi_dim_identity(self.b.context, indices.len()));
+        let map = map_attribute(AffineMap::multi_dim_identity(self.b.context, indices.len()));
         self.b.op("affine.store", &[&[element, self.buffer(result)], indices].concat()).with("map", map).finish();
     }
 
@@ -175,8 +181,9 @@ impl<'a, 'c> Lowering<'a, 'c> {
             self.nest(inner, &[outer, counter].concat(), body);
             b.op("affine.yield", &[]).finish();
         });
-        let bound = |value| AffineMapAttribute::new(AffineMap::constant(b.context, value));
-        let bounded = b.op("affine.for", &[]).with("lowerBoundMap", bound(0)).with("upperBoundMap", bound(extent as i64));
+        let bound = |value| map_attribute(AffineMap::constant(b.context, value));
+        let bounded =
+            b.op("affine.for", &[]).with("lowerBoundMap", bound(0)).with("upperBoundMap", bound(extent as i64));
         bounded.with("step", IntegerAttribute::new(index, 1)).segments(&[0, 0, 0]).region(region).finish();
     }
 }

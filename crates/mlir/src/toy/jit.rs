@@ -26,7 +26,9 @@ pub fn run(module: &Module<'_>, optimize: bool) -> Result<i32, Message> {
         }
         let packed = mlir_sys::mlirExecutionEngineLookupPacked(engine, StringRef::new("main").to_raw());
         if packed.is_null() {
-            return Err(Message::unlocated("`main` needs a function that is defined neither here nor in the C library"));
+            return Err(Message::unlocated(
+                "`main` needs a function that is defined neither here nor in the C library",
+            ));
         }
         mlir_sys::mlirExecutionEngineInitialize(engine);
         let packed = std::mem::transmute::<*mut c_void, extern "C" fn(*mut *mut i32)>(packed);

@@ -40,13 +40,16 @@ pub fn parse<'c>(context: &'c Context, text: &str, file_name: &str) -> Result<Mo
 /// The C API parses a module without a name for its file, and leaves `-` in its place.
 fn name_locations(module: &Module<'_>, file_name: &str) {
     let named = |location: Location<'_>| match Message::new(location, String::new()).position {
-        Some((file, line, column)) if file == UNNAMED => Location::new(&module.context.raw, file_name, line, column).to_raw(),
+        Some((file, line, column)) if file == UNNAMED => {
+            Location::new(&module.context.raw, file_name, line, column).to_raw()
+        }
         _ => location.to_raw(),
     };
     for operation in module.operations(|_| true) {
         // SAFETY: the operation is alive, and the location is of its context.
         unsafe { mlir_sys::mlirOperationSetLocation(operation.to_raw(), named(operation.location())) };
-        for block in operation.regions().flat_map(|region| successors(region.first_block(), BlockLike::next_in_region)) {
+        for block in operation.regions().flat_map(|region| successors(region.first_block(), BlockLike::next_in_region))
+        {
             for argument in (0..block.argument_count()).filter_map(|index| block.argument(index).ok()) {
                 // SAFETY: as above.
                 unsafe { mlir_sys::mlirBlockArgumentSetLocation(argument.to_raw(), named(argument.location())) };

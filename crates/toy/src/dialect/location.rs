@@ -18,7 +18,11 @@ pub struct Location {
 #[derive(Clone, Debug)]
 pub enum Origin {
     Unknown,
-    File { name: Rc<str>, line: u32, column: u32 },
+    File {
+        name: Rc<str>,
+        line: u32,
+        column: u32,
+    },
     /// Something that was inlined, and the call that it replaced.
     Inlined(Rc<[Origin; 2]>),
     /// The inside of a `loc(…)` in MLIR input.

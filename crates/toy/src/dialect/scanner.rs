@@ -29,7 +29,8 @@ pub(super) fn scan(text: &str, mut offset: usize) -> Token<'_> {
         offset = text[offset..].find('\n').map_or(text.len(), |length| offset + length);
     }
     let rest = &text.as_bytes()[offset..];
-    let run = |from: usize, wanted: fn(u8) -> bool| from + rest[from..].iter().take_while(|&&byte| wanted(byte)).count();
+    let run =
+        |from: usize, wanted: fn(u8) -> bool| from + rest[from..].iter().take_while(|&&byte| wanted(byte)).count();
     let length = match rest {
         [b'"', ..] => string_length(rest),
         [b'@', b'"', ..] => 1 + string_length(&rest[1..]),

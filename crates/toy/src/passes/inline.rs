@@ -96,7 +96,11 @@ impl Inliner {
 }
 
 fn cast(function: &mut Function, value: Value, ty: &Type, location: &Location) -> Value {
-    if function[value] == *ty { value } else { function.define(OpKind::Cast, vec![value], ty.clone(), location.clone()) }
+    if function[value] == *ty {
+        value
+    } else {
+        function.define(OpKind::Cast, vec![value], ty.clone(), location.clone())
+    }
 }
 
 /// Appends the callee's operations to the caller, and gives what they return.

@@ -133,7 +133,8 @@ pub fn merge_equal_ops(function: &mut Function) {
     for mut op in std::mem::take(&mut function.ops) {
         replacements.apply(&mut op);
         if let Some(result) = op.result.filter(|_| op.kind.is_pure()) {
-            let first = *known.entry((op.kind.clone(), op.operands.clone(), function[result].clone())).or_insert(result);
+            let first =
+                *known.entry((op.kind.clone(), op.operands.clone(), function[result].clone())).or_insert(result);
             if first != result {
                 replacements.replace(result, first);
                 continue;

@@ -71,6 +71,9 @@ pub enum Kind<'a> {
 #[derive(Debug)]
 pub enum Literal {
     /// A number has an empty shape.
-    Tensor { shape: Vec<u64>, elements: Vec<f64> },
+    Tensor {
+        shape: Vec<u64>,
+        elements: Vec<f64>,
+    },
     Record(Vec<(Literal, Position)>),
 }

@@ -302,7 +302,11 @@ impl<'a> Parser<'a> {
         match self.token {
             Token::Identifier(name) => {
                 self.advance();
-                if self.sees('(') { self.call(name, at) } else { Ok((Expression { kind: Kind::Variable(name), at }, 0)) }
+                if self.sees('(') {
+                    self.call(name, at)
+                } else {
+                    Ok((Expression { kind: Kind::Variable(name), at }, 0))
+                }
             }
             Token::Character('(') => self.nested(|parser| {
                 parser.advance();

@@ -79,11 +79,15 @@ impl Cursor<'_> {
         };
         if !written_shape.is_empty() && written_shape != shape.extents() {
             let (written, declared) = (joined(written_shape), joined(shape.extents()));
-            let message = format!("inferred shape of elements literal ([{written}]) does not match type ([{declared}])");
+            let message =
+                format!("inferred shape of elements literal ([{written}]) does not match type ([{declared}])");
             return Err(Error::at(&at, message));
         }
         if elements.len() != 1 && elements.len() as u64 != shape.count() {
-            return Err(Error::at(&at, format!("parsed {} elements, but '{shape}' has {}", elements.len(), shape.count())));
+            return Err(Error::at(
+                &at,
+                format!("parsed {} elements, but '{shape}' has {}", elements.len(), shape.count()),
+            ));
         }
         Ok(Dense::new(shape, &elements))
     }

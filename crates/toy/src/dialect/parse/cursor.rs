@@ -126,7 +126,9 @@ impl<'a> Cursor<'a> {
         let token = self.advance();
         match token.text {
             "tensor" => Ok(self.shape()?.map_or(Type::Unranked, Type::Ranked)),
-            "memref" => self.shape()?.map(Type::MemRef).ok_or_else(|| self.error_at(&token, "expected a ranked memref")),
+            "memref" => {
+                self.shape()?.map(Type::MemRef).ok_or_else(|| self.error_at(&token, "expected a ranked memref"))
+            }
             "!toy.struct" if self.chapter.has_structs() => {
                 let members = self.list("<", ">", Self::ty)?;
                 if members.is_empty() || members.iter().any(|member| matches!(member, Type::MemRef(_))) {
@@ -218,7 +220,8 @@ impl<'a> Cursor<'a> {
                 "," => *text += ", ",
                 alias if alias.starts_with('#') => {
                     let start = self.location_aliases.get(alias);
-                    let start = *start.ok_or_else(|| self.error_at(&token, "operation location alias was never defined"))?;
+                    let start =
+                        *start.ok_or_else(|| self.error_at(&token, "operation location alias was never defined"))?;
                     let resume = std::mem::replace(&mut self.token, scan(self.file.text(), start));
                     self.location_text(text, aliases_entered + 1)?;
                     self.token = resume;

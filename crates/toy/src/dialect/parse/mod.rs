@@ -159,7 +159,9 @@ impl<'a> Parser<'a> {
             let location = self.cursor.trailing_location(at)?;
             match (result_name, function.push(written.kind, operands, written.output, location)) {
                 (Some(name), Some(value)) => self.bind(&name, value)?,
-                (Some(name), None) => return Err(self.cursor.error_at(&name, "cannot name an operation with no results")),
+                (Some(name), None) => {
+                    return Err(self.cursor.error_at(&name, "cannot name an operation with no results"));
+                }
                 (None, _) => {}
             }
         }
@@ -167,7 +169,10 @@ impl<'a> Parser<'a> {
     }
 
     fn resolve(&self, name: &Token<'a>, ty: &Type, function: &Function) -> Result<Value> {
-        let value = *self.values.get(name.text).ok_or_else(|| self.cursor.error_at(name, "use of undeclared SSA value name"))?;
+        let value = *self
+            .values
+            .get(name.text)
+            .ok_or_else(|| self.cursor.error_at(name, "use of undeclared SSA value name"))?;
         if function[value] != *ty {
             let (text, actual) = (name.text, &function[value]);
             let message = format!("use of value '{text}' expects different type than prior uses: '{ty}' vs '{actual}'");
