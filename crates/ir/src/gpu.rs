@@ -15,6 +15,17 @@ pub struct Gpu {
     pub substitutes: FxHashMap<FunctionId, FunctionId>,
     /// Functions on `f32` for which a `@fastMath` caller may use a device's own instruction.
     pub approximations: FxHashMap<FunctionId, Approximation>,
+    /// Functions without code that stand for entries of PTX files, with the parameters that one launch gives them.
+    pub imported: FxHashMap<FunctionId, ImportedKernel>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ImportedKernel {
+    pub entry: String,
+    /// The whole file, as a C string.
+    pub text: GlobalId,
+    /// Zeros if the entry leaves it to the launch.
+    pub group_size: [u32; 3],
 }
 
 impl Gpu {

@@ -24,7 +24,7 @@ mod verify;
 pub use body::{Body, Inst, Local, LocalId, Region, RegionId, Value};
 pub use builder::Builder;
 pub use convention::{Convention, ConventionFamily};
-pub use gpu::{Approximation, Collective, Coordinate, Gpu, GpuOp, Kernel, Native};
+pub use gpu::{Approximation, Collective, Coordinate, Gpu, GpuOp, ImportedKernel, Kernel, Native};
 pub use index_vec::IndexVec;
 pub use layout::{DataLayout, Layout};
 pub use op::{Access, AtomicOp, BinaryOp, Bits, Call, Callee, CompareOp, Op, Ordering, UnaryOp};

@@ -117,6 +117,8 @@ pub struct FunctionHints {
     pub no_return: bool,
     /// Float operations may be contracted, reordered and approximated.
     pub fast_math: bool,
+    /// The processor to compile it for in place of the build's. Whoever calls it has made sure of that.
+    pub processor: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

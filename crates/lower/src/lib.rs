@@ -1,8 +1,14 @@
 //! Passes from IR to IR. Nothing here knows the syntax or a back end.
 
 mod algebra;
+mod collective;
+pub mod cpu;
+pub mod cuda;
+pub mod describe;
+mod editor;
 mod emitter;
 mod exits;
+pub mod host;
 mod inline;
 mod known;
 mod legality;
