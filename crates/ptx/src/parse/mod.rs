@@ -26,7 +26,8 @@ pub fn parse_recovering(text: &str) -> (Module<'_>, Vec<Diagnostic>) {
     let Ok(end) = u32::try_from(text.len()) else {
         return (Module::default(), vec![Diagnostic::error(Span::default(), "the text is past the limit of 4 GiB")]);
     };
-    let mut lexer = Lexer { text, at: 0, comments: Vec::new() };
+    let byte_order_mark = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
+    let mut lexer = Lexer { text, at: byte_order_mark, comments: Vec::new() };
     let token = lexer.next();
     let mut parser = Parser {
         lexer,

@@ -1,0 +1,3 @@
+fn main() {
+    ptx_bench::measure(|text| std::hint::black_box(thrust_ptx::parse(text)).is_ok());
+}
