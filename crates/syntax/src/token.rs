@@ -99,3 +99,17 @@ pub(crate) const WORDS: &[Word] = &[
     unstable("atomicSignedMinimum", Kind::Identifier), unstable("atomicUnsignedMaximum", Kind::Identifier),
     unstable("atomicUnsignedMinimum", Kind::Identifier), unstable("atomicCompareAndSwap", Kind::Identifier),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::{Kind, WORDS};
+
+    #[test]
+    fn the_editor_grammar_names_every_reserved_word() {
+        let grammar = include_str!("../../../editors/vscode/thrust.tmLanguage.json");
+        let named: Vec<&str> = grammar.split([':', '|', ')']).collect();
+        for word in WORDS.iter().filter(|word| !matches!(word.kind, Kind::Attribute)) {
+            assert!(named.contains(&word.text), "`{}` is not highlighted", word.text);
+        }
+    }
+}
