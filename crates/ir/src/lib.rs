@@ -17,6 +17,7 @@ mod layout;
 mod op;
 mod print;
 mod program;
+mod reach;
 mod tensor;
 mod types;
 mod verify;
@@ -33,6 +34,7 @@ pub use program::{
     Assembly, Constant, Definition, Function, FunctionHints, FunctionId, Global, GlobalId, Inlining, Item, Linkage,
     Program, StackGuard, Startup, ThreadModel, Unit, UnitId,
 };
+pub use reach::World;
 pub use tensor::{MAX_RANK, Reduction, TensorKind, TensorOp, TensorType};
 pub use types::{Field, FloatType, IntType, Signature, Struct, StructId, Type, TypeId, Types};
 pub use verify::{VerifyError, verify};

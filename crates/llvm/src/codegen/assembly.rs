@@ -1,0 +1,106 @@
+//! Assembly in functions and outside them.
+
+use thrust_diagnostics::{Diagnostic, Span};
+use thrust_ir::{Assembly, FloatType, Type, TypeId};
+
+use super::Generator;
+use super::calls::Operand;
+use super::function::Frame;
+use crate::Result;
+
+/// LLVM hands this number back with an error in the text.
+fn cookie(span: Span) -> u64 {
+    u64::from(span.end - span.start) << 32 | u64::from(span.start)
+}
+
+pub fn span_of_cookie(cookie: u64) -> Span {
+    Span::new(cookie as u32, (cookie as u32).saturating_add((cookie >> 32) as u32))
+}
+
+impl Generator<'_> {
+    pub(super) fn add_top_level_assembly(&self) {
+        for assembly in self.part.units.iter().filter_map(|&unit| self.program.units[unit].assembly.as_ref()) {
+            if assembly.intel_syntax && self.target.family() == "x86" {
+                self.module.add_assembly(&format!(".intel_syntax noprefix\n{}\n.att_syntax", assembly.text));
+            } else {
+                self.module.add_assembly(&assembly.text);
+            }
+        }
+    }
+}
+
+impl Frame<'_, '_> {
+    pub fn assembly_body(&mut self, assembly: &Assembly) -> Result<()> {
+        let (map, result, is_x86) = (&self.shared.map, self.signature.result, self.shared.target.family() == "x86");
+        if let Some(&ty) = self.signature.parameters.iter().chain([&result]).find(|&&ty| map.ir.is_aggregate(ty)) {
+            let error = Diagnostic::error(format!("`{}` does not fit in a register", map.ir.name(ty)));
+            return Err(error.at(self.source.span, "").help("give the assembly a pointer to it").into());
+        }
+        // The text may write its result before it has read every operand.
+        let mut constraints: Vec<String> =
+            (result != TypeId::VOID).then(|| format!("=&{}", self.register_class(result))).into_iter().collect();
+        constraints.extend(self.signature.parameters.iter().map(|&ty| self.register_class(ty).to_owned()));
+        let clobbers = if is_x86 { x86_clobbers(&assembly.text) } else { vec!["cc".to_owned()] };
+        constraints.extend(clobbers.iter().map(String::as_str).chain(["memory"]).map(|name| format!("~{{{name}}}")));
+
+        let arguments: Vec<_> = self.parameter_values().map(|(value, ty)| self.as_stored(value, ty)).collect();
+        let ty = map.memory(result).function(&arguments.iter().map(|value| value.ty()).collect::<Vec<_>>(), false);
+        let settings = Assembly {
+            intel_syntax: assembly.intel_syntax && is_x86,
+            side_effects: assembly.side_effects || result == TypeId::VOID,
+            ..assembly.clone()
+        };
+        let call = self.builder.call(ty, ty.assembly(&assembly.text, &constraints.join(","), &settings), &arguments);
+        let position = map.context.int(64).const_int(cookie(assembly.span).into());
+        map.context.annotate(call, "srcloc", map.context.node(&[position.metadata()]));
+        let is_bool = map.ir.lane(result) == TypeId::BOOL;
+        let value = if is_bool { self.builder.resize(call, map.value(result), false) } else { call };
+        self.give(Some(Operand::Value(value)));
+        Ok(())
+    }
+
+    fn register_class(&self, ty: TypeId) -> &'static str {
+        let types = &self.shared.program.types;
+        match (self.shared.target.family(), &types[ty], types.layout(ty).size) {
+            ("nvvm", Type::Float(FloatType::F64), _) => "d",
+            ("nvvm", _, ..=2) => "h",
+            ("nvvm", Type::Int(_) | Type::Pointer { .. }, 8) => "l",
+            ("x86", Type::Vector { .. }, 64) => "v",
+            ("x86", Type::Float(_) | Type::Vector { .. }, _) => "x",
+            ("aarch64" | "arm", Type::Float(_) | Type::Vector { .. }, _) => "w",
+            ("nvvm" | "riscv" | "mips" | "ppc" | "s390" | "loongarch" | "sparc", Type::Float(_), _) => "f",
+            _ => "r",
+        }
+    }
+}
+
+/// The language has no list of clobbers, so every register that the text names, or is known to use, counts as one.
+fn x86_clobbers(text: &str) -> Vec<String> {
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').map(str::to_ascii_lowercase);
+    let mut clobbers: Vec<String> = ["dirflag", "fpsr", "flags"].map(str::to_owned).into();
+    for word in words {
+        let numbered =
+            |prefix, suffixes: &[char]| word.strip_prefix(prefix)?.trim_end_matches(suffixes).parse::<u8>().ok();
+        let general: &[&str] = match word.as_str() {
+            "rax" | "eax" | "ax" | "al" | "ah" => &["ax"],
+            "rbx" | "ebx" | "bx" | "bl" | "bh" => &["bx"],
+            "rcx" | "ecx" | "cx" | "cl" | "ch" => &["cx"],
+            "rdx" | "edx" | "dx" | "dl" | "dh" | "cdq" | "cqo" | "cltd" | "cqto" => &["dx"],
+            "rsi" | "esi" | "si" | "sil" => &["si"],
+            "rdi" | "edi" | "di" | "dil" => &["di"],
+            "mul" | "mull" | "mulq" | "div" | "divl" | "divq" | "idiv" | "idivl" | "idivq" | "rdtsc" => &["ax", "dx"],
+            "rdtscp" => &["ax", "cx", "dx"],
+            "cpuid" => &["ax", "bx", "cx", "dx"],
+            "syscall" => &["ax", "cx", "r11"],
+            _ => &[],
+        };
+        clobbers.extend(general.iter().map(|&name| name.to_owned()));
+        clobbers.extend(numbered("r", &['d', 'w', 'b']).filter(|n| (8..16).contains(n)).map(|n| format!("r{n}")));
+        let vector = ["xmm", "ymm", "zmm"].into_iter().find_map(|prefix| numbered(prefix, &[]));
+        clobbers.extend(vector.filter(|&n| n < 32).map(|n| format!("xmm{n}")));
+    }
+    clobbers.sort();
+    clobbers.dedup();
+    clobbers
+}
