@@ -1,23 +1,19 @@
 //! What the two measured executables share. Each links one parser only, so that its peak memory is that parser's.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-/// Parses the file that the first argument names, again and again for a second. Prints the seconds of the fastest
-/// round, freeing the tree included, and the process's peak resident KiB after the first.
+/// Parses the file that the first argument names three times, and frees each tree. Prints the seconds of the first
+/// round, those of the fastest, and the process's peak resident KiB after the first.
 pub fn measure(parses: impl Fn(&str) -> bool) {
     let path = std::env::args().nth(1).expect("a file to parse");
     let text = std::fs::read_to_string(path).expect("a readable file");
     let round = || {
         let start = Instant::now();
         assert!(parses(&text), "the file does not parse");
-        start.elapsed()
+        start.elapsed().as_secs_f64()
     };
-    let mut rounds = vec![round()];
-    let peak = peak_kib();
-    while rounds.len() < 3 || rounds.iter().sum::<Duration>() < Duration::from_secs(1) {
-        rounds.push(round());
-    }
-    println!("{} {peak}", rounds.iter().min().expect("three rounds").as_secs_f64());
+    let (first, peak) = (round(), peak_kib());
+    println!("{first} {} {peak}", first.min(round()).min(round()));
 }
 
 fn peak_kib() -> String {

@@ -53,7 +53,7 @@ fn check_statement(statement: &Statement<'_>, report: &mut Report) {
 }
 
 fn check_instruction(instruction: &Instruction<'_>, span: Span, report: &mut Report) {
-    for modifier in &instruction.modifiers {
+    for modifier in instruction.modifiers.iter() {
         if let ModifierKind::Unknown(name) = modifier.kind
             && report.has_room_for(Severity::Warning)
         {

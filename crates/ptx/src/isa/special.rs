@@ -21,6 +21,7 @@ keywords! {
 
 impl SpecialRegister {
     /// The register that `name` spells, or the family it is a member of.
+    #[inline]
     pub fn classify(name: &str) -> Option<SpecialRegister> {
         let bytes = name.as_bytes();
         // Nearly every name asked about is like `%r12` or `%rd3`.

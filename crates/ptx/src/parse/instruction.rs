@@ -52,7 +52,7 @@ impl<'a> Parser<'a> {
         Ok(opcode)
     }
 
-    fn modifiers(&mut self, opcode: Opcode) -> Parsed<Box<[Modifier<'a>]>> {
+    fn modifiers(&mut self, opcode: Opcode) -> Parsed<Modifiers<'a>> {
         while self.token.kind == Kind::Dotted {
             let kind = ModifierKind::classify(opcode, self.keyword());
             self.modifiers.push(Modifier { kind, span: self.token.span });
@@ -74,12 +74,24 @@ impl<'a> Parser<'a> {
         let first = self.operands.len();
         let mut more = !self.at(close);
         while more {
-            let operand = operand(self)?;
-            self.operands.push(operand);
+            if self.at_bare_name() {
+                let name = self.take();
+                self.operands.push(Operand { kind: meaning(name.text), span: name.span });
+            } else {
+                let operand = operand(self)?;
+                self.operands.push(operand);
+            }
             more = self.eat(b',');
         }
         self.close_list(close)?;
-        Ok(self.operands.drain(first..).collect())
+        Ok(self.operands.split_off(first).into_boxed_slice())
+    }
+
+    /// Most operands are one register, which need not go through the rules for all the rest.
+    #[inline]
+    fn at_bare_name(&self) -> bool {
+        let next = self.lexer.text.as_bytes().get(self.lexer.at);
+        self.token.kind == Kind::Word && matches!(next, Some(b',' | b';')) && self.text() != "WARP_SZ"
     }
 
     fn call_operand(&mut self) -> Parsed<Operand<'a>> {
@@ -132,11 +144,7 @@ impl<'a> Parser<'a> {
 
     fn named_operand(&mut self) -> Parsed<OperandKind<'a>> {
         let name = self.take();
-        let kind = match SpecialRegister::classify(name.text) {
-            Some(register) => OperandKind::Special { name: name.text, register },
-            None if name.text == "_" => OperandKind::Sink(()),
-            None => OperandKind::Name(name.text),
-        };
+        let kind = meaning(name.text);
         Ok(match self.token.kind {
             // A directive on the next line follows a forgotten semicolon.
             Kind::Dotted if self.token.spacing == Spacing::SameLine || is_selector(self.keyword()) => {
@@ -177,6 +185,15 @@ impl<'a> Parser<'a> {
             _ => return Ok(OperandKind::Coordinates(Box::new([first]))),
         };
         Ok(OperandKind::Address { base, offset, unified: self.token.kind == Kind::Dotted && self.eat_word(".unified") })
+    }
+}
+
+#[inline]
+fn meaning(name: &str) -> OperandKind<'_> {
+    match SpecialRegister::classify(name) {
+        Some(register) => OperandKind::Special { name, register },
+        None if name == "_" => OperandKind::Sink(()),
+        None => OperandKind::Name(name),
     }
 }
 

@@ -9,7 +9,7 @@ pub struct Instruction<'a> {
     pub predicate: Option<Box<Predicate<'a>>>,
     pub opcode: Opcode,
     pub opcode_span: Span,
-    pub modifiers: Box<[Modifier<'a>]>,
+    pub modifiers: Modifiers<'a>,
     pub operands: Box<[Operand<'a>]>,
 }
 
@@ -36,6 +36,48 @@ pub struct Modifier<'a> {
     #[serde(flatten)]
     pub kind: ModifierKind<'a>,
     pub span: Span,
+}
+
+/// An instruction's modifiers, in the order of the text. It dereferences to a slice.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Modifiers<'a>(Stored<'a>);
+
+/// Most instructions have one or two, and allocating those was a third of the parser's allocations.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+enum Stored<'a> {
+    One([Modifier<'a>; 1]),
+    Two([Modifier<'a>; 2]),
+    Other(Box<[Modifier<'a>]>),
+}
+
+impl<'a> From<&[Modifier<'a>]> for Modifiers<'a> {
+    #[inline]
+    fn from(modifiers: &[Modifier<'a>]) -> Modifiers<'a> {
+        Modifiers(match *modifiers {
+            [only] => Stored::One([only]),
+            [first, second] => Stored::Two([first, second]),
+            _ => Stored::Other(modifiers.into()),
+        })
+    }
+}
+
+impl<'a> FromIterator<Modifier<'a>> for Modifiers<'a> {
+    fn from_iter<I: IntoIterator<Item = Modifier<'a>>>(modifiers: I) -> Modifiers<'a> {
+        Vec::from_iter(modifiers).as_slice().into()
+    }
+}
+
+impl<'a> std::ops::Deref for Modifiers<'a> {
+    type Target = [Modifier<'a>];
+
+    fn deref(&self) -> &[Modifier<'a>] {
+        match &self.0 {
+            Stored::One(modifiers) => modifiers,
+            Stored::Two(modifiers) => modifiers,
+            Stored::Other(modifiers) => modifiers,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
