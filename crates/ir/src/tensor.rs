@@ -47,10 +47,8 @@ pub enum TensorKind {
 
     /// `[value, extents…]`
     Full,
-    /// `[count]`
-    Iota,
-    /// `[seed, extents…]`
-    Random,
+    /// `[extents…]`: each element's place in row-major order, as an `s64`.
+    Positions,
     /// `[pointer, extents…]`: a copy of the elements there.
     FromPointer,
     /// `[buffer, extents…]`: a copy of a buffer of the runtime.

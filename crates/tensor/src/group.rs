@@ -21,7 +21,8 @@ pub struct Group {
     /// The type of each scalar. Those that a [`Size`] names are `s64`.
     pub scalars: Vec<TypeId>,
     /// The extent of each loop, in the order of the output's axes. A loop that only reduces comes last, and is the only
-    /// one whose extent can be 0. Loops of one round are dropped and neighbours merged, so there may be none.
+    /// one whose extent can be 0. Independent loops of one round are dropped and neighbours merged, so there may
+    /// be none.
     pub axes: IndexVec<AxisId, Size>,
     /// Operands come before their users. Each is needed, and none repeats.
     pub exprs: IndexVec<ExprId, Expr>,
@@ -156,6 +157,8 @@ impl std::ops::BitOr for Axes {
 }
 
 impl Linear {
+    pub const ZERO: Linear = Linear { offset: Size::Const(0), strides: Vec::new(), lookups: Vec::new() };
+
     /// The step along an axis, apart from what lookups add.
     pub fn stride(&self, axis: AxisId) -> Size {
         self.strides.iter().find(|term| term.0 == axis).map_or(Size::Const(0), |term| term.1)
@@ -186,6 +189,23 @@ impl ExprKind {
         };
         operands.extend(self.linear().into_iter().flat_map(|index| index.lookups.iter().map(|term| term.0)));
         operands
+    }
+
+    /// Replaces each operand, lookups aside.
+    pub(crate) fn rename(&mut self, mut new: impl FnMut(ExprId) -> ExprId) {
+        let operands = match self {
+            ExprKind::Const(_) | ExprKind::Scalar(_) | ExprKind::Index(_) | ExprKind::Within(_) => Vec::new(),
+            ExprKind::Load { guard, .. } => guard.iter_mut().collect(),
+            ExprKind::Unary(_, a)
+            | ExprKind::Convert(a)
+            | ExprKind::Reinterpret(a)
+            | ExprKind::Math(_, a)
+            | ExprKind::Reduce(_, a) => vec![a],
+            ExprKind::Binary(_, a, b) | ExprKind::Compare(_, a, b) => vec![a, b],
+            ExprKind::Select(a, b, c) | ExprKind::MulAdd(a, b, c) => vec![a, b, c],
+            ExprKind::Call { arguments, guard, .. } => arguments.iter_mut().chain(guard).collect(),
+        };
+        operands.into_iter().for_each(|operand| *operand = new(*operand));
     }
 }
 

@@ -1,0 +1,1 @@
+//! Functions as other languages call them.

@@ -1,0 +1,166 @@
+//! The functions and constants that generated code refers to.
+
+use rustc_hash::FxHashMap;
+use thrust_diagnostics::Span;
+use thrust_ir::{
+    Call, Callee, Constant, Convention, Definition, Function, FunctionHints, FunctionId, Global, GlobalId, IndexVec,
+    Linkage, MAX_RANK, Op, Program, Signature, Type, TypeId, Types, UnitId, Value,
+};
+use thrust_lower::Emitter;
+
+/// What has been declared, kept from one function to the next.
+#[derive(Default)]
+pub struct Declared {
+    functions: FxHashMap<String, FunctionId>,
+    constants: FxHashMap<(TypeId, Constant), GlobalId>,
+}
+
+pub struct Symbols<'a> {
+    pub functions: &'a mut IndexVec<FunctionId, Function>,
+    pub globals: &'a mut IndexVec<GlobalId, Global>,
+    pub unit: UnitId,
+    pub declared: Declared,
+}
+
+/// The kind and the bits of an element type, as DLPack numbers them.
+pub fn element_code(types: &Types, ty: TypeId) -> [u8; 2] {
+    let kind = match (types.int(ty), ty) {
+        (Some(int), _) => u8::from(!int.signed),
+        (None, TypeId::BOOL) => 6,
+        (None, _) => 2,
+    };
+    [kind, types.layout(ty).size as u8 * 8]
+}
+
+impl<'a> Symbols<'a> {
+    pub fn of(program: &'a mut Program, unit: UnitId) -> (Symbols<'a>, &'a mut Types) {
+        let Program { types, functions, globals, .. } = program;
+        (Symbols { functions, globals, unit, declared: Declared::default() }, types)
+    }
+
+    pub fn function(
+        &mut self,
+        types: &mut Types,
+        symbol: &str,
+        parameters: &[TypeId],
+        result: TypeId,
+        definition: Definition,
+    ) -> FunctionId {
+        let signature = Signature { parameters: parameters.into(), result, variadic: false, convention: Convention::C };
+        let linkage = if matches!(definition, Definition::Import) { Linkage::Foreign } else { Linkage::Private };
+        self.functions.push(Function {
+            name: symbol.into(),
+            symbol: symbol.into(),
+            ty: types.intern(Type::Function(signature)),
+            definition,
+            linkage,
+            unit: self.unit,
+            span: Span::NONE,
+            hints: FunctionHints::default(),
+            startup: None,
+        })
+    }
+
+    /// Calls an intrinsic of LLVM's or a function of the runtime, as its name says. Pointers lose their types.
+    pub fn call(&mut self, out: &mut Emitter<'_>, name: &str, arguments: &[Value], result: TypeId) -> Value {
+        let untyped = |&value: &Value| match out.types.pointee(out.ty(value)) {
+            Some(_) => out.reinterpret(value, TypeId::PTR),
+            None => value,
+        };
+        let arguments: Vec<Value> = arguments.iter().map(untyped).collect();
+        let function = self.declared.functions.get(name).copied().unwrap_or_else(|| {
+            let parameters: Vec<TypeId> = arguments.iter().map(|&argument| out.ty(argument)).collect();
+            let definition =
+                if name.starts_with("llvm.") { Definition::Intrinsic(name.into()) } else { Definition::Import };
+            let function = self.function(out.types, name, &parameters, result, definition);
+            *self.declared.functions.entry(name.into()).or_insert(function)
+        });
+        call(out, function, arguments, None, result)
+    }
+
+    pub fn global(&mut self, ty: TypeId, value: Constant) -> GlobalId {
+        self.globals.push(Global {
+            name: String::new(),
+            symbol: format!(".tensor.{}", self.globals.len()),
+            ty,
+            value: Some(value),
+            mutable: false,
+            linkage: Linkage::Private,
+            unit: self.unit,
+            span: Span::NONE,
+            align: 1,
+            space: 0,
+            thread_local: None,
+        })
+    }
+
+    fn shared_global(&mut self, ty: TypeId, value: Constant) -> GlobalId {
+        let key = (ty, value);
+        self.declared.constants.get(&key).copied().unwrap_or_else(|| {
+            let global = self.global(ty, key.1.clone());
+            *self.declared.constants.entry(key).or_insert(global)
+        })
+    }
+
+    pub fn address(&self, out: &mut Emitter<'_>, global: GlobalId) -> Value {
+        let ty = out.types.pointer(self.globals[global].ty);
+        out.push(Op::Global(global), ty)
+    }
+
+    pub fn string_global(&mut self, types: &mut Types, text: &str) -> GlobalId {
+        let ty = types.array(TypeId::U8, text.len() as u32 + 1);
+        self.shared_global(ty, Constant::Bytes([text.as_bytes(), &[0]].concat().into()))
+    }
+
+    pub fn string(&mut self, out: &mut Emitter<'_>, text: &str) -> Value {
+        let global = self.string_global(out.types, text);
+        self.address(out, global)
+    }
+
+    /// A constant array of `u64`.
+    pub fn words(&mut self, out: &mut Emitter<'_>, words: &[u64]) -> Value {
+        let ty = out.types.array(TypeId::U64, words.len() as u32);
+        let words = words.iter().map(|&word| Constant::Bits(word.into())).collect();
+        let global = self.shared_global(ty, Constant::Aggregate(words));
+        self.address(out, global)
+    }
+
+    /// The runtime's `Expected` for a tensor type.
+    pub fn expected(&mut self, out: &mut Emitter<'_>, ty: TypeId) -> Value {
+        let tensor = out.types.as_tensor(ty).expect("the type is a tensor");
+        let mut words: Vec<u64> = tensor.extents.iter().map(|extent| extent.unwrap_or(u64::MAX)).collect();
+        words.resize(MAX_RANK, 0);
+        words.extend([tensor.extents.len() as u64, u16::from_le_bytes(element_code(out.types, tensor.element)).into()]);
+        self.words(out, &words)
+    }
+}
+
+pub fn call(
+    out: &mut Emitter<'_>,
+    function: FunctionId,
+    arguments: Vec<Value>,
+    destination: Option<Value>,
+    ty: TypeId,
+) -> Value {
+    let call = Call { callee: Callee::Function(function), arguments, variadic_types: Vec::new(), destination };
+    out.push(Op::Call(Box::new(call)), ty)
+}
+
+/// The address of a `ty` at the start of one of the 8-byte slots at `base`.
+pub fn slot(out: &mut Emitter<'_>, base: Value, index: usize, ty: TypeId) -> Value {
+    let (words, pointer, index) = (out.types.pointer(TypeId::U64), out.types.pointer(ty), out.size(index as u64));
+    let base = out.reinterpret(base, words);
+    let address = out.offset(base, index);
+    out.reinterpret(address, pointer)
+}
+
+pub fn fill_with_zeros(out: &mut Emitter<'_>, address: Value) {
+    let ty = out.pointee(address);
+    if out.types.is_aggregate(ty) || out.types.lane(ty) != ty {
+        let (byte, size) = (out.constant(0, TypeId::U8), out.size(out.types.layout(ty).size));
+        out.effect(Op::FillBytes { to: address, byte, size });
+    } else {
+        let zero = out.constant(0, ty);
+        out.store(address, zero);
+    }
+}
