@@ -1,5 +1,32 @@
 //! The `thrustc` command line.
 
+mod build;
+mod clipboard;
+mod progress;
+mod reference;
+mod terminal;
+
+use std::ffi::OsString;
+
+use thrust_driver::{Goal, Options};
+
 fn main() {
-    println!("{}", env!("CARGO_PKG_VERSION"));
+    std::panic::set_hook(Box::new(terminal::report_internal_error));
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    std::process::exit(dispatch(&arguments));
+}
+
+/// Runs the command that the arguments name, and gives the exit status.
+fn dispatch(arguments: &[OsString]) -> i32 {
+    let Some((first, rest)) = arguments.split_first() else {
+        eprint!("{}", reference::help::overview());
+        return 1;
+    };
+    match first.to_str() {
+        Some("run") => build::main(Options::for_run(), rest),
+        Some("check") => build::main(Options { goal: Goal::Check, ..Options::default() }, rest),
+        Some("completions") => terminal::print_or_fail(reference::completions(rest)),
+        Some("manual") => terminal::print_or_fail(reference::manual(rest)),
+        _ => build::main(Options::default(), arguments),
+    }
 }

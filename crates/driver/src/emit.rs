@@ -1,0 +1,86 @@
+//! The forms that `-emit` and `-print` ask of each file.
+
+use thrust_ir::Program;
+use thrust_llvm::{Module, Part};
+
+use crate::failure::fail;
+use crate::flags::words::ARTEFACTS;
+use crate::lower::Lowered;
+use crate::pipeline::{Build, Root, forms};
+use crate::{Artefact, Result, Stage};
+
+impl Build<'_> {
+    /// The forms that show the program as the front end left it.
+    pub fn emit_before_lowering(&mut self, program: &Program, roots: &[Root]) -> Result<()> {
+        for root in roots {
+            let options = self.unit_options(program, root.unit).clone();
+            for form in forms(&options).filter(|form| !form.needs_lowering()) {
+                let bytes = self.early_form(program, root, form)?;
+                self.outputs.add_form(form, &root.name, &options, bytes);
+            }
+        }
+        Ok(())
+    }
+
+    fn early_form(&mut self, program: &Program, root: &Root, form: Artefact) -> Result<Vec<u8>> {
+        match form {
+            Artefact::Tokens { .. } | Artefact::Tree { .. } => {
+                Ok(self.syntax_form(program.units[root.unit].file, form)?.into_bytes())
+            }
+            Artefact::Ir => Ok(thrust_ir::print(program).into_bytes()),
+            _ => fail(format!("this build cannot emit `{}`", ARTEFACTS.name(&form))),
+        }
+    }
+
+    /// The forms that come from a back end.
+    pub fn emit_code(&mut self, program: &Program, roots: &[Root], lowered: &Lowered) -> Result<()> {
+        if self.stop().is_some_and(|stage| stage < Stage::Codegen) {
+            return Ok(());
+        }
+        for root in roots {
+            let options = self.unit_options(program, root.unit).clone();
+            let mut wanted: Vec<Artefact> = forms(&options).filter(|form| form.needs_lowering()).collect();
+            wanted.retain(|form| !form.is_library());
+            // One module serves every form, so those from before optimisation go first.
+            wanted.sort_by_key(|form| form.is_optimised());
+            let mut module = None;
+            for form in wanted {
+                self.observer.phase("generating code");
+                let bytes = match form {
+                    Artefact::Object => self.unit_object(program, root, lowered)?,
+                    Artefact::C => return fail("this build cannot emit `c`"),
+                    _ => self.llvm_form(program, root, form, &mut module)?,
+                };
+                self.outputs.add_form(form, &root.name, &options, bytes);
+            }
+        }
+        Ok(())
+    }
+
+    /// `cache` holds the file's module, and whether it has been optimised.
+    fn llvm_form(
+        &mut self,
+        program: &Program,
+        root: &Root,
+        form: Artefact,
+        cache: &mut Option<(Module, bool)>,
+    ) -> Result<Vec<u8>> {
+        let (module, optimised) = match cache {
+            Some(cached) => cached,
+            None => {
+                let part = Part::of_unit(program, root.unit, &self.unit_options(program, root.unit).codegen);
+                cache.insert((Module::generate(program, self.sources, &self.target, &part)?, false))
+            }
+        };
+        if form.is_optimised() && !std::mem::replace(optimised, true) {
+            module.optimise()?;
+        }
+        let bytes = match form {
+            Artefact::LlvmIr { .. } => module.ir().into_bytes(),
+            Artefact::Bitcode { .. } => module.bitcode(),
+            _ => module.assembly()?,
+        };
+        self.report(module.take_warnings())?;
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,23 @@
+//! From the front end's IR to IR that a back end for the processor takes.
+
+use thrust_ir::Program;
+
+use crate::Result;
+use crate::codegen::Object;
+use crate::pipeline::Build;
+
+/// What lowering makes besides the changed program.
+#[derive(Default)]
+pub(crate) struct Lowered {
+    /// Code that is linked with the program's own.
+    pub objects: Vec<Object>,
+    /// Symbols of the program that those objects refer to.
+    pub referenced: Vec<String>,
+}
+
+impl Build<'_> {
+    /// Also runs for `check`, which wants its diagnostics.
+    pub fn lower(&mut self, _program: &mut Program) -> Result<Lowered> {
+        Ok(Lowered::default())
+    }
+}

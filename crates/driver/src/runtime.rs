@@ -1,0 +1,41 @@
+//! The runtime library, which only programs with kernels or tensors link.
+
+use thrust_diagnostics::Diagnostic;
+use thrust_ir::{Item, Program, World};
+use thrust_runtime_object::{OBJECT, PREFIX};
+
+use crate::Result;
+use crate::codegen::Object;
+use crate::failure::IoContext;
+use crate::lower::Lowered;
+use crate::pipeline::Build;
+
+impl Build<'_> {
+    pub fn uses_runtime(&self, program: &Program, lowered: &Lowered, world: World<'_>) -> bool {
+        let is_runtime = |item: Item| !program.defines(item) && program.symbol(item).starts_with(PREFIX);
+        let mut reached = !lowered.objects.is_empty();
+        if program.items().any(is_runtime) {
+            program.reach(program.roots(world), |item| {
+                reached |= is_runtime(item);
+                Some(item)
+            });
+        }
+        reached
+    }
+
+    /// The compiler carries the library for its own machine. One for another target comes from `-tools-dir`.
+    pub fn runtime_object(&self) -> Result<Object> {
+        let name = "thrust-runtime.o".to_owned();
+        if self.target.is_host() {
+            return Ok(Object { name, bytes: OBJECT.to_vec() });
+        }
+        let file = format!("thrust-runtime-{}.o", self.target.arch());
+        match self.options.tools_dir.as_ref().map(|directory| directory.join(&file)).filter(|path| path.is_file()) {
+            Some(path) => Ok(Object { name, bytes: std::fs::read(&path).or_cannot("read", &path)? }),
+            None => Err(Diagnostic::error(format!("there is no runtime library for `{}`", self.target.triple()))
+                .note("kernels and tensors need it")
+                .help(format!("build `{file}` as docs/targets.md describes, and name its directory with `-tools-dir`"))
+                .into()),
+        }
+    }
+}
