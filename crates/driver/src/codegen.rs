@@ -5,7 +5,7 @@ use thrust_diagnostics::Diagnostic;
 use thrust_ir::Program;
 use thrust_llvm::{Module, Part, World};
 
-use crate::Result;
+use crate::{Backend, Result};
 use crate::failure::fail;
 use crate::lower::Lowered;
 use crate::pipeline::{Build, Root};
@@ -31,11 +31,18 @@ impl Build<'_> {
     /// One file's object, as `-c` and `-emit obj` give it.
     pub fn unit_object(&mut self, program: &Program, root: &Root, _lowered: &Lowered) -> Result<Vec<u8>> {
         self.observer.phase("generating code");
-        let part = Part::of_unit(program, root.unit, &self.unit_options(program, root.unit).codegen);
-        Ok(self.compile_parts(program, &[part])?.swap_remove(0))
+        Ok(self.compile_parts(program, &[self.unit_part(program, root)])?.swap_remove(0))
+    }
+
+    pub fn unit_part(&self, program: &Program, root: &Root) -> Part {
+        Part::of_unit(program, root.unit, &self.unit_options(program, root.unit).codegen)
     }
 
     fn compile_parts(&mut self, program: &Program, parts: &[Part]) -> Result<Vec<Vec<u8>>> {
+        if self.options.backend == Backend::Gcc {
+            let gcc = self.gcc(program);
+            return in_parallel(parts, |part| gcc.object(part));
+        }
         let (sources, target) = (&*self.sources, &self.target);
         let compiled = in_parallel(parts, |part| {
             let mut module = Module::generate(program, sources, target, part)?;

@@ -1,13 +1,13 @@
 //! The forms that `-emit` and `-print` ask of each file.
 
 use thrust_ir::Program;
-use thrust_llvm::{Module, Part};
+use thrust_llvm::Module;
 
 use crate::failure::fail;
 use crate::flags::words::ARTEFACTS;
 use crate::lower::Lowered;
 use crate::pipeline::{Build, Root, forms};
-use crate::{Artefact, Result, Stage};
+use crate::{Artefact, Backend, Result, Stage};
 
 impl Build<'_> {
     /// The forms that show the program as the front end left it.
@@ -48,7 +48,13 @@ impl Build<'_> {
                 self.observer.phase("generating code");
                 let bytes = match form {
                     Artefact::Object => self.unit_object(program, root, lowered)?,
-                    Artefact::C => return fail("this build cannot emit `c`"),
+                    Artefact::C => self.gcc(program).source(&self.unit_part(program, root))?.into_bytes(),
+                    Artefact::Assembly { optimised } if self.options.backend == Backend::Gcc => {
+                        self.gcc(program).assembly(&self.unit_part(program, root), optimised)?
+                    }
+                    _ if self.options.backend == Backend::Gcc => {
+                        return fail(format!("the GCC back end makes no `{}`", ARTEFACTS.name(&form)));
+                    }
                     _ => self.llvm_form(program, root, form, &mut module)?,
                 };
                 self.outputs.add_form(form, &root.name, &options, bytes);
@@ -68,7 +74,7 @@ impl Build<'_> {
         let (module, optimised) = match cache {
             Some(cached) => cached,
             None => {
-                let part = Part::of_unit(program, root.unit, &self.unit_options(program, root.unit).codegen);
+                let part = self.unit_part(program, root);
                 cache.insert((Module::generate(program, self.sources, &self.target, &part)?, false))
             }
         };

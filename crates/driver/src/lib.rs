@@ -13,6 +13,7 @@ mod failure;
 mod files;
 pub mod flags;
 mod front;
+mod gcc;
 mod goal;
 mod host;
 mod ledger;

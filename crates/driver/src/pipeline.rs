@@ -73,6 +73,7 @@ fn build(options: &Options, observer: &dyn Observer, outcome: &mut Outcome) -> R
         diagnostics: &mut outcome.diagnostics,
         directed: BTreeMap::new(),
         files_read: Vec::new(),
+        front_end_functions: 0,
         outputs: Outputs::new(options),
     };
     outcome.runnable = build.run_stages()?;
@@ -101,6 +102,8 @@ pub(crate) struct Build<'a> {
     /// The options of each file that has a `directive`.
     pub directed: BTreeMap<FileId, FileOptions>,
     pub files_read: Vec<PathBuf>,
+    /// How many functions the program had before lowering.
+    pub front_end_functions: usize,
     pub outputs: Outputs<'a>,
 }
 
@@ -125,6 +128,7 @@ impl Build<'_> {
         if !wanted && self.options.goal != Goal::Check {
             return Ok(None);
         }
+        self.front_end_functions = program.functions.len();
         let lowered = self.lower(&mut program)?;
         self.emit_code(&program, &roots, &lowered)?;
         let runnable = self.finish(&program, &roots, &lowered)?;

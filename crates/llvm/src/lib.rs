@@ -19,7 +19,7 @@ pub use module::Module;
 pub use options::{
     CodeModel, DebugInfo, DenormalMode, Denormals, Duplicates, OptLevel, Options, Relocation, Sanitizer, Tuning,
 };
-pub use part::Part;
+pub use part::{Exposure, Part};
 pub use target::{AbiChoice, ObjectFormat, Target, TargetOptions, architectures};
 pub use thrust_ir::World;
 

@@ -9,7 +9,7 @@ use crate::{OptLevel, Options};
 const CHUNK_SIZE: usize = 24_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Exposure {
+pub enum Exposure {
     Internal,
     /// For the program's other modules only.
     Hidden,
@@ -43,6 +43,32 @@ impl Part {
 
     pub fn options(&self) -> &Options {
         &self.options
+    }
+
+    pub fn definitions(&self) -> &[(Item, Exposure)] {
+        &self.definitions
+    }
+
+    pub fn units(&self) -> &[UnitId] {
+        &self.units
+    }
+
+    /// Two parts that can see what they use of each other. The first keeps the top-level assembly.
+    pub fn divide(&self, program: &Program, is_second: impl Fn(Item) -> bool) -> (Part, Part) {
+        let own = self.definitions.iter().filter(|(_, exposure)| *exposure != Exposure::ForInlining);
+        let (first, second) = own.partition(|(item, _)| !is_second(*item));
+        let half = |definitions, units| Part { definitions, units, ..self.clone() };
+        let mut halves = [half(first, self.units.clone()), half(second, Vec::new())];
+        let imports = program.resolved_imports();
+        let shared = connect(program, &mut halves, |item| imports.get(&item).copied().unwrap_or(item));
+        for (item, exposure) in halves.iter_mut().flat_map(|half| &mut half.definitions) {
+            match exposure {
+                Exposure::Internal if shared.contains(item) => *exposure = Exposure::Hidden,
+                Exposure::Copy { needed } => *needed |= shared.contains(item),
+                _ => {}
+            }
+        }
+        halves.into()
     }
 
     pub fn defines_symbol(&self, program: &Program, symbol: &str) -> bool {

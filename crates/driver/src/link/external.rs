@@ -47,7 +47,7 @@ impl Build<'_> {
     }
 
     fn first_compiler(&self, find: impl Fn(&[&str]) -> Option<PathBuf>) -> Option<(CCompiler, PathBuf)> {
-        let gcc_names = self.gcc_names();
+        let gcc_names = crate::gcc::names(&self.target);
         let clang = || Some((CCompiler::Clang, find(&CLANG_NAMES)?));
         let gcc = || Some((CCompiler::Gcc, find(&gcc_names.iter().map(String::as_str).collect::<Vec<_>>())?));
         match self.preferred_compiler() {
@@ -59,13 +59,6 @@ impl Build<'_> {
     fn preferred_compiler(&self) -> CCompiler {
         let by_backend = if self.options.backend == Backend::Gcc { CCompiler::Gcc } else { CCompiler::Clang };
         self.options.link.show_commands.unwrap_or(by_backend)
-    }
-
-    /// What GCC for the target may be called.
-    pub fn gcc_names(&self) -> Vec<String> {
-        let target = &self.target;
-        let short = format!("{}-{}-{}-gcc", target.arch(), target.os(), target.environment());
-        if target.is_host() { vec!["gcc".into(), "cc".into()] } else { vec![short, format!("{}-gcc", target.triple())] }
     }
 
     fn linking_compiler(&self) -> Result<(CCompiler, PathBuf)> {

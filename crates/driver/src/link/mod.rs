@@ -13,6 +13,8 @@ use std::process::Command;
 use thrust_diagnostics::Diagnostic;
 use thrust_llvm::{ObjectFormat, Relocation, Sanitizer};
 
+pub(crate) use external::sanitizer_flag;
+
 use crate::Result;
 use crate::codegen::Object;
 use crate::failure::{IoContext, fail};

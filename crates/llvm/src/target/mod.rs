@@ -209,7 +209,7 @@ impl Target {
         Layout { size: pointer.size * 4, align: pointer.align }
     }
 
-    pub(crate) fn relocation(&self, options: &Options) -> Relocation {
+    pub fn relocation(&self, options: &Options) -> Relocation {
         let is_loaded = self.os() != "unknown" && self.os() != "none" && !matches!(self.family(), "wasm" | "xcore");
         let needs_pic = self.family() == "amdgcn" || self.is_apple();
         options.relocation.unwrap_or(match options.code_model {
