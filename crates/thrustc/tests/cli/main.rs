@@ -1,0 +1,13 @@
+//! The command line: each flag is seen in an output or in a running program.
+
+mod code_generation;
+mod diagnostics;
+mod gcc;
+mod general;
+mod housekeeping;
+mod linking;
+mod outputs;
+mod project;
+mod reference;
+mod running;
+mod targets;
