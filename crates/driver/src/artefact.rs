@@ -69,7 +69,9 @@ impl Artefact {
         let when = |on: bool, word: &'static str| if on { word } else { "" };
         let (folder, prefixes, extension) = match self {
             Artefact::Tokens { pretty } => ("tokens", ["", when(pretty, "pretty_")], "tokens"),
-            Artefact::Tree { checked, pretty } => ("ast", [when(!checked, "unchecked_"), when(pretty, "pretty_")], "ast"),
+            Artefact::Tree { checked, pretty } => {
+                ("ast", [when(!checked, "unchecked_"), when(pretty, "pretty_")], "ast")
+            }
             Artefact::Ir => ("ir", ["", ""], "ir"),
             Artefact::LlvmIr { optimised } => ("llvm-ir", ["", when(!optimised, "unopt_")], "ll"),
             Artefact::Bitcode { optimised } => ("llvm-bitcode", ["", when(!optimised, "unopt_")], "bc"),

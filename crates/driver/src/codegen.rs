@@ -5,10 +5,10 @@ use thrust_diagnostics::Diagnostic;
 use thrust_ir::Program;
 use thrust_llvm::{Module, Part, World};
 
-use crate::{Backend, Result};
 use crate::failure::fail;
 use crate::lower::Lowered;
 use crate::pipeline::{Build, Root};
+use crate::{Backend, Result};
 
 /// An input of the linker, in memory.
 #[derive(Clone)]
@@ -63,7 +63,9 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Re
     }
     // Back ends recurse as deep as the program nests, like the front end.
     match rayon::ThreadPoolBuilder::new().stack_size(thrust_sema::STACK_BYTES).build() {
-        Ok(pool) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect::<Vec<_>>()).into_iter().collect(),
+        Ok(pool) => {
+            pool.install(|| items.par_iter().with_max_len(1).map(&work).collect::<Vec<_>>()).into_iter().collect()
+        }
         Err(error) => fail(format!("cannot start threads with large stacks: {error}")),
     }
 }

@@ -27,7 +27,7 @@ impl Build<'_> {
             Artefact::Tokens { .. } | Artefact::Tree { .. } => {
                 Ok(self.syntax_form(program.units[root.unit].file, form)?.into_bytes())
             }
-            Artefact::Ir => Ok(thrust_ir::print(program).into_bytes()),
+            Artefact::Ir => Ok(thrust_ir::print(program, program.items()).into_bytes()),
             _ => fail(format!("this build cannot emit `{}`", ARTEFACTS.name(&form))),
         }
     }

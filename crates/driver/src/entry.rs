@@ -59,11 +59,16 @@ fn calling_main(program: &mut Program, entry: FunctionId) -> Result<Function> {
     for (&local, &ty) in locals.iter().zip(&wanted) {
         let address = builder.local_address(types, local);
         let value = builder.load(types, address);
-        arguments.push(if types.int(ty).is_some() { builder.convert(value, ty) } else { builder.reinterpret(value, ty) });
+        arguments.push(if types.int(ty).is_some() {
+            builder.convert(value, ty)
+        } else {
+            builder.reinterpret(value, ty)
+        });
     }
     let call = Call { callee: Callee::Function(entry), arguments, variadic_types: Vec::new(), destination: None };
     let value = builder.push(Op::Call(Box::new(call)), result);
-    let status = if result == TypeId::VOID { builder.constant(0, TypeId::S32) } else { builder.convert(value, TypeId::S32) };
+    let status =
+        if result == TypeId::VOID { builder.constant(0, TypeId::S32) } else { builder.convert(value, TypeId::S32) };
     builder.effect(Op::Return(Some(status)));
     let signature = Signature { parameters: given, result: TypeId::S32, variadic: false, convention: Convention::C };
     Ok(Function {

@@ -52,14 +52,12 @@ impl Build<'_> {
         let options = self.front_end_options();
         let mut host = Host {
             options: self.options,
+            target: &self.target,
             library: Library::new(&self.options.library)?,
             directed: &mut self.directed,
             files_read: &mut self.files_read,
         };
-        let mut analysis = thrust_sema::analyze(&self.options.sources, &options, &mut host, self.sources);
-        if let Some(program) = &analysis.program {
-            analysis.diagnostics.extend(thrust_llvm::check_intrinsics(program, &self.target));
-        }
+        let analysis = thrust_sema::analyze(&self.options.sources, &options, &mut host, self.sources);
         self.report(analysis.diagnostics)?;
         let Some(program) = analysis.program else { return Ok(None) };
         let mut units = analysis.roots;

@@ -94,7 +94,13 @@ impl Build<'_> {
         Ok(())
     }
 
-    fn linker_inputs(&mut self, program: &Program, roots: &[Root], lowered: &Lowered, closed: bool) -> Result<Vec<Object>> {
+    fn linker_inputs(
+        &mut self,
+        program: &Program,
+        roots: &[Root],
+        lowered: &Lowered,
+        closed: bool,
+    ) -> Result<Vec<Object>> {
         let Some(first) = roots.first() else { return Ok(Vec::new()) };
         let world = if closed { World::Closed { keep: &lowered.referenced } } else { World::Open };
         let mut objects = self.program_objects(program, &first.name, world)?;

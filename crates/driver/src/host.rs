@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use thrust_diagnostics::{Diagnostic, FileId, MAX_SOURCE_BYTES};
 use thrust_ir::{Signature, Types};
+use thrust_llvm::Target;
 use thrust_sema::{CHeader, HostFile, MachineFact};
 
 use crate::library::Library;
@@ -14,6 +15,7 @@ use crate::{FileOptions, Options, flags};
 
 pub(crate) struct Host<'a> {
     pub options: &'a Options,
+    pub target: &'a Target,
     pub library: Library,
     /// The options of each file that has a `directive`.
     pub directed: &'a mut BTreeMap<FileId, FileOptions>,
@@ -54,9 +56,8 @@ impl thrust_sema::Host for Host<'_> {
         Err(vec![Diagnostic::error("this build cannot read C headers").code("E0100")])
     }
 
-    // The declarations are checked together, once the program is whole.
-    fn intrinsic(&mut self, name: &str, _: &Signature, _: &Types) -> Result<String, Box<Diagnostic>> {
-        Ok(name.to_owned())
+    fn intrinsic(&mut self, name: &str, signature: &Signature, types: &Types) -> Result<String, Box<Diagnostic>> {
+        thrust_llvm::check_intrinsic(name, signature, types, self.target).map(|()| name.to_owned())
     }
 
     fn directive(&mut self, file: FileId, flag: &str) -> Result<(), Box<Diagnostic>> {

@@ -67,7 +67,10 @@ impl<'a> Outputs<'a> {
         if let Some(path) = &self.options.depfile {
             let targets = if requested.is_empty() { std::slice::from_ref(path) } else { &requested };
             let bytes = depfile::render(targets, &inputs)?;
-            self.files.insert(0, Output { path: path.clone(), in_build_dir: false, requested: false, bytes, kind: FileKind::Data });
+            self.files.insert(
+                0,
+                Output { path: path.clone(), in_build_dir: false, requested: false, bytes, kind: FileKind::Data },
+            );
         }
         check_places(&self.files.iter().map(place).collect::<Vec<_>>(), &inputs)?;
         // The goal goes last: if it is new, then so is everything else.
@@ -89,7 +92,8 @@ impl<'a> Outputs<'a> {
             [only] if path.as_os_str() == "-" => self.printed.extend(self.files.remove(only).bytes),
             [only] => (self.files[only].path, self.files[only].in_build_dir) = (path.clone(), false),
             _ => {
-                let error = Diagnostic::error(format!("`-o` names one output, but this command makes {}", requested.len()));
+                let error =
+                    Diagnostic::error(format!("`-o` names one output, but this command makes {}", requested.len()));
                 return Err(error.help("leave `-o` out, or ask for one form of one file").into());
             }
         }

@@ -24,7 +24,8 @@ impl Tools<'_> {
 
     /// The first of those programs in `-tools-dir`, or else on the `PATH`.
     pub fn find(&self, names: &[&str]) -> Option<PathBuf> {
-        let on_path = || first_executable(names, &std::env::split_paths(&std::env::var_os("PATH")?).collect::<Vec<_>>());
+        let on_path =
+            || first_executable(names, &std::env::split_paths(&std::env::var_os("PATH")?).collect::<Vec<_>>());
         self.supplied(names).or_else(on_path)
     }
 

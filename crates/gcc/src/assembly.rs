@@ -69,5 +69,8 @@ fn template(text: &str, has_dialects: bool) -> String {
 
 #[test]
 fn operands_and_literal_signs_are_told_apart() {
-    assert_eq!(template("add $$1, ${0:k}; mov %rax, $12 {k1} L${:uid}", true), "add $1, %k0; mov %%rax, %12 %{k1%} L%=");
+    assert_eq!(
+        template("add $$1, ${0:k}; mov %rax, $12 {k1} L${:uid}", true),
+        "add $1, %k0; mov %%rax, %12 %{k1%} L%="
+    );
 }

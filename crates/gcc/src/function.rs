@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashSet;
 use thrust_diagnostics::Span;
-use thrust_ir::{Body, Call, Callee, Convention, FunctionId, IndexVec, Item, LocalId, Op, RegionId, Type, TypeId, Value};
+use thrust_ir::{
+    Body, Call, Callee, Convention, FunctionId, IndexVec, Item, LocalId, Op, RegionId, Type, TypeId, Value,
+};
 
 use crate::File;
 use crate::constant::list;

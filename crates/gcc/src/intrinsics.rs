@@ -25,7 +25,9 @@ fn integer_formula(name: &str) -> Option<&'static str> {
         "ctpop" => "__builtin_popcountll(x) + __builtin_popcountll(HIGH)",
         "ctlz" => "HIGH ? __builtin_clzll(HIGH) : x ? __builtin_clzll(x) + N - 64 : N",
         "cttz" => "(u64)x ? __builtin_ctzll(x) : HIGH ? 64 + __builtin_ctzll(HIGH) : N",
-        "bswap" => "N > 64 ? (U)__builtin_bswap64(x) << N / 2 | __builtin_bswap64(HIGH) : __builtin_bswap64(x) >> (64 - N) % 64u",
+        "bswap" => {
+            "N > 64 ? (U)__builtin_bswap64(x) << N / 2 | __builtin_bswap64(HIGH) : __builtin_bswap64(x) >> (64 - N) % 64u"
+        }
         "bitreverse" => "({ W r = 0; for (int bit = 0; bit < N; bit++) r = r << 1 | (x >> bit & 1); r; })",
         "fshl" => "z % N ? (W)x << z % N | y >> (N - z % N) : x",
         "fshr" => "z % N ? y >> z % N | (W)x << (N - z % N) : y",

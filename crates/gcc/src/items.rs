@@ -82,7 +82,8 @@ impl File<'_> {
             return false;
         }
         let mut returns_twice = false;
-        self.program.for_each_reference(item, |used| returns_twice |= RETURN_TWICE.contains(&self.program.symbol(used)));
+        self.program
+            .for_each_reference(item, |used| returns_twice |= RETURN_TWICE.contains(&self.program.symbol(used)));
         self.storage(item) == "static" && !self.program.signature(id).variadic && !returns_twice
     }
 

@@ -58,7 +58,9 @@ impl Writer<'_, '_> {
                 Some(self.on_bytes(if may_overlap { "memmove" } else { "memcpy" }, [to, from, size]))
             }
             Op::FillBytes { to, byte, size } => Some(self.on_bytes("memset", [to, byte, size])),
-            Op::Atomic { op, address, value: operand, ordering } => Some(self.atomic(value, op, address, operand, ordering)),
+            Op::Atomic { op, address, value: operand, ordering } => {
+                Some(self.atomic(value, op, address, operand, ordering))
+            }
             Op::CompareExchange { address, expected, desired, success, failure } => {
                 let previous = self.bind(value, &self.value(expected));
                 let orders = [order(success, true, true), order(failure, true, false)];

@@ -22,7 +22,8 @@ pub fn copy(options: &Options, text: &[u8]) -> Result<(), Box<Diagnostic>> {
 
 fn feed(program: &Path, arguments: &[&str], text: &[u8]) -> io::Result<bool> {
     let mut command = Command::new(program);
-    let mut child = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child =
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let written = child.stdin.take().is_some_and(|mut stdin| stdin.write_all(text).is_ok());
     Ok(child.wait()?.success() && written)
 }

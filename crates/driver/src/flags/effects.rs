@@ -79,7 +79,11 @@ pub fn link_with(options: &mut Options, compiler: CCompiler, value: Value<'_>) -
 
 pub fn shared_library(value: Value<'_>) -> Result<PathBuf> {
     let path = value.path();
-    if path.components().count() > 1 && !path.is_file() { Err(value.invalid("there is no such file")) } else { Ok(path) }
+    if path.components().count() > 1 && !path.is_file() {
+        Err(value.invalid("there is no such file"))
+    } else {
+        Ok(path)
+    }
 }
 
 pub fn jit_libc(options: &mut Options, value: Value<'_>) -> Result<()> {

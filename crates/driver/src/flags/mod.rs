@@ -62,7 +62,8 @@ impl Flag {
 
     /// The flag that a topic of `--help` names: any spelling, without its dashes.
     pub fn of_topic(topic: &str) -> Result<&'static Flag> {
-        let topics = || Flag::all().flat_map(|flag| flag.spellings().map(move |name| (name.trim_start_matches('-'), flag)));
+        let topics =
+            || Flag::all().flat_map(|flag| flag.spellings().map(move |name| (name.trim_start_matches('-'), flag)));
         topics().find(|(name, _)| *name == topic.trim_start_matches('-')).map(|(_, flag)| flag).ok_or_else(|| {
             let error = Diagnostic::error(format!("there is no help on `{topic}`"));
             error.note("a topic is the name of a flag, such as `emit`").suggest(topic, topics().map(|row| row.0)).into()

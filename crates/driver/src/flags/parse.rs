@@ -115,7 +115,8 @@ impl Found<'_> {
             Takes::Nothing if joined.is_some() => fail(format!("`{}` takes no value", self.spelling)),
             Takes::Nothing => Ok(OsString::new()),
             Takes::Optional(_) => {
-                let plain = |next: &OsString| !next.as_bytes().starts_with(b"-") && Path::new(next).extension().is_none();
+                let plain =
+                    |next: &OsString| !next.as_bytes().starts_with(b"-") && Path::new(next).extension().is_none();
                 Ok(joined.or_else(|| rest.next_if(plain)).unwrap_or_default())
             }
             takes => {

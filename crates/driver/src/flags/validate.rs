@@ -37,7 +37,9 @@ fn take_output_from_linker(options: &mut Options) -> Result<()> {
     while let Some(argument) = arguments.next() {
         match argument.as_bytes() {
             b"-o" => output = Some(arguments.next().ok_or_else(|| Diagnostic::error("`-o` needs a value: FILE"))?),
-            [b'-', b'o', joined @ ..] if !joined.starts_with(b"bject") => output = Some(OsStr::from_bytes(joined).into()),
+            [b'-', b'o', joined @ ..] if !joined.starts_with(b"bject") => {
+                output = Some(OsStr::from_bytes(joined).into())
+            }
             b"-Xlinker" | b"-Xclang" => options.link.arguments.extend([argument].into_iter().chain(arguments.next())),
             _ => options.link.arguments.push(argument),
         }

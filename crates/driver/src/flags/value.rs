@@ -106,7 +106,12 @@ impl<'a> Value<'a> {
 
     /// The parts of a list. Some lists are written with semicolons and others with commas, so both count.
     pub fn items(self) -> Result<impl Iterator<Item = Value<'a>>> {
-        Ok(self.text()?.split([';', ',']).map(str::trim).filter(|part| !part.is_empty()).map(move |part| self.with(part)))
+        Ok(self
+            .text()?
+            .split([';', ','])
+            .map(str::trim)
+            .filter(|part| !part.is_empty())
+            .map(move |part| self.with(part)))
     }
 
     pub fn words<T: Copy>(self, words: &Words<T>) -> Result<Vec<T>> {

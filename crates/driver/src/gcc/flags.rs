@@ -1,7 +1,9 @@
 //! Our options as GCC's flags. One that GCC has no counterpart for is refused.
 
 use thrust_diagnostics::Diagnostic;
-use thrust_llvm::{DenormalMode, Denormals, Duplicates, OptLevel, Options, Relocation, Sanitizer, Target, TargetOptions};
+use thrust_llvm::{
+    DenormalMode, Denormals, Duplicates, OptLevel, Options, Relocation, Sanitizer, Target, TargetOptions,
+};
 
 use crate::Result;
 use crate::flags::words::{CODE_MODELS, LEVELS};

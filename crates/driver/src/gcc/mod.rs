@@ -117,11 +117,15 @@ impl Gcc<'_> {
         // Neither directory may show in the output. GCC believes `PWD` over the real path.
         command.env_remove("PWD");
         for directory in std::env::current_dir().into_iter().chain([scratch.path().to_owned()]) {
-            command.arg(["-ffile-prefix-map=".as_ref(), directory.as_os_str(), "=.".as_ref()].into_iter().collect::<OsString>());
+            command.arg(
+                ["-ffile-prefix-map=".as_ref(), directory.as_os_str(), "=.".as_ref()].into_iter().collect::<OsString>(),
+            );
         }
         let failed = |said: String| {
             let said = said.replace(&format!("{}/", scratch.path().display()), "");
-            Diagnostic::error("GCC could not compile the program").note(said.trim_end()).help("`-emit c` shows its input")
+            Diagnostic::error("GCC could not compile the program")
+                .note(said.trim_end())
+                .help("`-emit c` shows its input")
         };
         self.tools.run(command.args(["-pipe", stage, "-o"]).args([&output, &source]), failed)?;
         Ok(output)
@@ -136,7 +140,8 @@ impl Gcc<'_> {
         }
         std::fs::write(&list, changes).or_cannot("write", &list)?;
         let own = names(self.target)[0].replace("gcc", "objcopy");
-        let mut command = Command::new(self.tools.require(&[&own, "llvm-objcopy-22"], "to name the symbols of an object")?);
+        let mut command =
+            Command::new(self.tools.require(&[&own, "llvm-objcopy-22"], "to name the symbols of an object")?);
         command.arg(["@".as_ref(), list.as_os_str()].into_iter().collect::<OsString>()).arg(object);
         self.tools.run(&mut command, |said| Diagnostic::error("naming the symbols of an object failed").note(said))
     }

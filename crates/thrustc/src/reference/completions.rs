@@ -22,7 +22,8 @@ fn summary(help: &str) -> String {
 
 pub fn bash() -> String {
     let offer = |words: &str| format!("COMPREPLY=($(compgen -W '{words}' -- \"$word\"))");
-    let mut cases: String = command_words().map(|(name, words)| format!("        {name}) {} ;;\n", offer(&words))).collect();
+    let mut cases: String =
+        command_words().map(|(name, words)| format!("        {name}) {} ;;\n", offer(&words))).collect();
     for flag in flags() {
         let action = match flag.takes {
             Takes::Nothing | Takes::Optional(_) => continue,
@@ -80,9 +81,12 @@ pub fn fish() -> String {
     for command in COMMANDS {
         text += &line(format!("-n __fish_use_subcommand -a {} -d '{}'", command.name, summary(command.help)));
     }
-    text.extend(command_words().map(|(name, words)| line(format!("-n '__fish_seen_subcommand_from {name}' -a '{words}'"))));
+    text.extend(
+        command_words().map(|(name, words)| line(format!("-n '__fish_seen_subcommand_from {name}' -a '{words}'"))),
+    );
     for flag in flags() {
-        let spell = |name: &str| name.strip_prefix("--").map_or(format!("-o {}", &name[1..]), |long| format!("-l {long}"));
+        let spell =
+            |name: &str| name.strip_prefix("--").map_or(format!("-o {}", &name[1..]), |long| format!("-l {long}"));
         let value = match flag.takes {
             Takes::Nothing | Takes::Optional(_) => String::new(),
             Takes::Words(..) => format!(" -x -a '{}'", word_names(flag).join(" ")),

@@ -9,7 +9,8 @@ const WIDTH: usize = 100;
 const MEANING_COLUMN: usize = 34;
 
 pub fn overview() -> String {
-    let mut text = format!("thrustc {VERSION} {SUMMARY}.\n\nUsage: thrustc [FLAGS] FILES\n       thrustc COMMAND ...\n");
+    let mut text =
+        format!("thrustc {VERSION} {SUMMARY}.\n\nUsage: thrustc [FLAGS] FILES\n       thrustc COMMAND ...\n");
     text += "\nCommands:\n";
     text.extend(COMMANDS.iter().map(|command| row(&format!("{} {}", command.name, command.arguments), command.help)));
     for section in SECTIONS {
@@ -44,5 +45,9 @@ fn row(name: &str, meaning: &str) -> String {
     let options = textwrap::Options::new(WIDTH).initial_indent(&indent).subsequent_indent(&indent);
     let body = textwrap::fill(meaning, options.word_splitter(textwrap::WordSplitter::NoHyphenation));
     let name = format!("  {}", name.trim_end());
-    if name.len() + 2 > MEANING_COLUMN { format!("{name}\n{body}\n") } else { format!("{name}{}\n", &body[name.len()..]) }
+    if name.len() + 2 > MEANING_COLUMN {
+        format!("{name}\n{body}\n")
+    } else {
+        format!("{name}{}\n", &body[name.len()..])
+    }
 }

@@ -15,7 +15,11 @@ const SUMMARY: &str = "compiles Thrust for processors, Vulkan and CUDA";
 type Form = (&'static str, fn() -> String);
 
 pub fn completions(arguments: &[OsString]) -> Result<String> {
-    choose("completions", arguments, &[("bash", completions::bash), ("zsh", completions::zsh), ("fish", completions::fish)])
+    choose(
+        "completions",
+        arguments,
+        &[("bash", completions::bash), ("zsh", completions::zsh), ("fish", completions::fish)],
+    )
 }
 
 pub fn manual(arguments: &[OsString]) -> Result<String> {

@@ -39,7 +39,8 @@ fn the_pipeline_can_be_tuned() {
     twins.adds("llvm-ir", "-O1", &["--modificator-passes mergefunctions"], "tail call");
     let pairs = "fn add(a: ptr[f64], x: f64) @public { a->[0] += x; a->[1] += x; }";
     Project::new(pairs).adds("llvm-ir", "-O1", &["--modificator-passes loopsimplifyvectorization"], "<2 x double>");
-    let lines = |flags: &str| Project::new(SUM).print("llvm-ir", &format!("-O1 --modificator-passes {flags}")).lines().count();
+    let lines =
+        |flags: &str| Project::new(SUM).print("llvm-ir", &format!("-O1 --modificator-passes {flags}")).lines().count();
     assert!(lines("loopunroll") > lines("callgraphprofile,forgetallscevinloopunroll,licmmssaoptcap=9"));
     assert!(lines("loopvectorization,loopinterleaving") > lines("loopvectorization"));
     twins.thrustc("-c main.thrust --modificator-passes licmmssaaccpromcap").fails("needs a number");
@@ -65,7 +66,9 @@ fn frames_and_unwind_tables_can_be_left_out() {
 fn the_global_offset_table_is_used_or_avoided() {
     let data = Project::new("static n: s32 @public @extern(\"n\");\nfn get() s32 @public { return n; }");
     let flags = ["--disable-direct-access-external-data", "--omit-direct-access-external-data"];
-    BACKENDS.iter().for_each(|backend| data.adds("asm", &format!("{backend} -reloc-model static"), &flags, "n@GOTPCREL"));
+    BACKENDS
+        .iter()
+        .for_each(|backend| data.adds("asm", &format!("{backend} -reloc-model static"), &flags, "n@GOTPCREL"));
     let routine = Project::new("fn rest(x: f64, y: f64) f64 @public { return x % y; }");
     routine.removes("asm", "-O1", &["--disable-rtlib-got", "--omit-rtlib-got"], "fmod@GOTPCREL");
 }
@@ -73,9 +76,11 @@ fn the_global_offset_table_is_used_or_avoided() {
 #[test]
 fn arithmetic_can_trap_and_always_wraps() {
     // Only a division that cannot trap may be made for the lanes that do not want it.
-    let project = Project::new("fn invert(items: ptr[f32], count: usize) @public {
+    let project = Project::new(
+        "fn invert(items: ptr[f32], count: usize) @public {
         for var i: usize = 0; i < count; i++; { var x: f32 = items->[i]; if x > 0.0 { x = 1.0 / x; } items->[i] = x; }
-    }");
+    }",
+    );
     let flags = ["--disable-safe-trapping-math", "--omit-safe-trapping-math"];
     BACKENDS.iter().for_each(|backend| project.removes("asm", &format!("{backend} -O3"), &flags, "divps"));
     let wraps = "fn main(argc: s32) s32 @public { var n: s32 = 2147483646 + argc; return (n + 1 < n) as s32 * 5; }";
@@ -97,7 +102,9 @@ fn denormal_modes_reach_the_code() {
 #[test]
 fn duplicates_are_chosen_as_asked() {
     let project = Project::new("fn same[T](x: T) T @public { return x; }\nfn f() bool @public { return same(true); }");
-    for (strategy, mark) in [("exact", "same_contents"), ("large", "largest"), ("samesize", "same_size"), ("noduplicates", "one_only,")] {
+    for (strategy, mark) in
+        [("exact", "same_contents"), ("large", "largest"), ("samesize", "same_size"), ("noduplicates", "one_only,")]
+    {
         let windows = "-target-triple x86_64-pc-windows-msvc --symbol-linkage-strategy any";
         let text = project.print("asm", &format!("{windows} --symbol-linkage-strategy {strategy}"));
         assert!(text.contains(mark) && project.print("asm", windows).contains("discard"), "{text}");
@@ -107,8 +114,10 @@ fn duplicates_are_chosen_as_asked() {
 
 #[test]
 fn the_stack_protector_stops_an_overflow() {
-    let project = Project::new("fn fill(to: ptr, byte: s32, size: usize) ptr @extern(\"memset\");
-        fn main(argc: s32) s32 @public { var few: array[u8; 8]; fill(ref few, 1, argc as usize * 64); return 0; }");
+    let project = Project::new(
+        "fn fill(to: ptr, byte: s32, size: usize) ptr @extern(\"memset\");
+        fn main(argc: s32) s32 @public { var few: array[u8; 8]; fill(ref few, 1, argc as usize * 64); return 0; }",
+    );
     for backend in BACKENDS {
         project.build_and_run(&format!("{backend} --stack-protector")).says("stack smashing detected");
     }
@@ -116,13 +125,26 @@ fn the_stack_protector_stops_an_overflow() {
 
 #[test]
 fn sanitizers_instrument_the_code() {
-    let project = Project::new("fn get(p: ptr[u32], i: usize) u32 @public { var a: array[u32; 4]; keep(a[0]); return p->[0] + a->[i]; }
-        fn keep(p: ptr[u32]) @extern(\"keep\");");
-    for (name, mark) in [("address", "__asan_"), ("hwaddress", "__hwasan_"), ("memory", "__msan_"), ("thread", "__tsan_"), ("memtag", "\tirg\t")] {
+    let project = Project::new(
+        "fn get(p: ptr[u32], i: usize) u32 @public { var a: array[u32; 4]; keep(a[0]); return p->[0] + a->[i]; }
+        fn keep(p: ptr[u32]) @extern(\"keep\");",
+    );
+    for (name, mark) in [
+        ("address", "__asan_"),
+        ("hwaddress", "__hwasan_"),
+        ("memory", "__msan_"),
+        ("thread", "__tsan_"),
+        ("memtag", "\tirg\t"),
+    ] {
         let common = format!("-O1 -target aarch64 --sanitizer {name}");
         project.removes("asm", &common, &["--disable-all-sanitizers"], mark);
     }
-    project.removes("asm", "--sanitizer address", &["--no-sanitize bounds", "--no-sanitize 'bounds;coverage'"], "out_of_bounds");
+    project.removes(
+        "asm",
+        "--sanitizer address",
+        &["--no-sanitize bounds", "--no-sanitize 'bounds;coverage'"],
+        "out_of_bounds",
+    );
     project.removes("asm", "--sanitizer address", &["--no-sanitize coverage"], "sancov");
 }
 

@@ -27,7 +27,8 @@ fn warnings_can_be_silenced() {
 fn json_is_one_object_a_line() {
     let project = Project::new(TWO_WARNINGS);
     let said = project.thrustc("check main.thrust --diagnostics json").exits(0).stderr;
-    let mut codes: Vec<_> = said.lines().map(|line| line.parse::<serde_json::Value>().unwrap()["code"].to_string()).collect();
+    let mut codes: Vec<_> =
+        said.lines().map(|line| line.parse::<serde_json::Value>().unwrap()["code"].to_string()).collect();
     codes.sort();
     assert_eq!(codes, ["\"W0005\"", "\"W0008\""]);
     assert!(project.thrustc("--diagnostics json --no-such-flag").exits(1).stderr.starts_with('{'));

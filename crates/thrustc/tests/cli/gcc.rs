@@ -10,14 +10,16 @@ fn gcc_compiles_and_the_last_choice_counts() {
 
 #[test]
 fn the_c_stands_alone_and_has_no_undefined_behaviour() {
-    let project = Project::new(&format!("{PRINTF}fn main(one: s32) s32 @public {{
+    let project = Project::new(&format!(
+        "{PRINTF}fn main(one: s32) s32 @public {{
         var big: s32 = 2147483646 + one;
         var small: u16 = 65534 + one as u16;
         var huge: f64 = 1.0e30 * one as f64;
         var square: u16 = small * small;
         printf(\"%d %d %d %u %d %u\", big + 1, -(big + 1), -one << 31, square, huge as s32, -huge as u8);
         return 0;
-    }}"));
+    }}"
+    ));
     project.thrustc("main.thrust -emit c -o main.c").ok();
     project.tool("gcc -w -O2 -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all main.c").ok();
     assert_eq!(project.tool("./a.out").ok(), "-2147483648 -2147483648 -2147483648 1 2147483647 0");
@@ -28,8 +30,9 @@ fn names_that_c_or_the_assembler_would_misread_are_kept() {
     let library = "struct int { linux: s32, do: s32 }\nfn größe(long: s32) s32 @public {
         var auto := new int { linux: long, do: 2 }; return auto->linux + auto->do + abs(-1); }
         fn abs(_n: s32) s32 { return 4; }";
-    let project = Project::new("import \"1 \\\"é\\\".thrust\" as odd;\nfn main() s32 @public { return odd::größe(1); }")
-        .with("1 \"é\".thrust", library);
+    let project =
+        Project::new("import \"1 \\\"é\\\".thrust\" as odd;\nfn main() s32 @public { return odd::größe(1); }")
+            .with("1 \"é\".thrust", library);
     project.thrustc("-c -g -O2 -gcc-backend '1 \"é\".thrust' -o odd.o").is_silent();
     project.thrustc("-c main.thrust").is_silent();
     project.thrustc("main.o odd.o").is_silent();
@@ -38,24 +41,34 @@ fn names_that_c_or_the_assembler_would_misread_are_kept() {
 
 #[test]
 fn a_debugger_sees_the_thrust_source() {
-    let project = Project::new("struct Point { x: s32, y: s32 }
+    let project = Project::new(
+        "struct Point { x: s32, y: s32 }
         fn sum(point: Point) s32 {
             var total: s32 = point->x;
             total += point->y;
             return total;
         }
-        fn main() s32 @public { return sum(new Point { x: 3, y: 4 }); }");
+        fn main() s32 @public { return sum(new Point { x: 3, y: 4 }); }",
+    );
     project.thrustc("main.thrust -gcc-backend -dbg").ok();
-    let session = "gdb -nx -batch -ex 'break main.thrust:4' -ex run -ex 'print point' -ex next -ex 'print total' -ex bt a.out";
-    project.tool(session).prints("{x = 3, y = 4}").prints("5\t            return total;").prints("$2 = 7").prints("main.thrust:7");
+    let session =
+        "gdb -nx -batch -ex 'break main.thrust:4' -ex run -ex 'print point' -ex next -ex 'print total' -ex bt a.out";
+    project
+        .tool(session)
+        .prints("{x = 3, y = 4}")
+        .prints("5\t            return total;")
+        .prints("$2 = 7")
+        .prints("main.thrust:7");
 }
 
 #[test]
 fn the_address_sanitizer_names_the_thrust_line() {
-    let project = Project::new("fn malloc(size: usize) ptr[u8] @extern(\"malloc\");
+    let project = Project::new(
+        "fn malloc(size: usize) ptr[u8] @extern(\"malloc\");
         fn main() s32 @public {
             return malloc(4)->[4] as s32;
-        }");
+        }",
+    );
     project.build_and_run("-gcc-backend --sanitizer address").says("heap-buffer-overflow").says("main.thrust:3");
 }
 

@@ -33,7 +33,10 @@ fn cleaning_spares_what_the_compiler_did_not_write() {
     project.thrustc(&format!("{EVERY_FOLDER} -build-dir .")).ok();
     project.write("emit/assembler/main.thrust.s", "edited");
     project.thrustc("--clean-build -build-dir .").is_silent();
-    assert_eq!(project.files(), ["emit/assembler/main.thrust.s", "emit/tokens/mine.tokens", "main.thrust", "obj/mine.o"]);
+    assert_eq!(
+        project.files(),
+        ["emit/assembler/main.thrust.s", "emit/tokens/mine.tokens", "main.thrust", "obj/mine.o"]
+    );
 }
 
 #[test]

@@ -59,7 +59,9 @@ fn the_linking_compiler_can_be_chosen() {
 #[test]
 fn the_link_command_can_be_shown() {
     let project = Project::new(ANSWER);
-    for (flag, program) in [("--debug-clang-command", "clang"), ("--debug-gcc-command", "gcc"), ("--debug-gcc-commands", "gcc")] {
+    for (flag, program) in
+        [("--debug-clang-command", "clang"), ("--debug-gcc-command", "gcc"), ("--debug-gcc-commands", "gcc")]
+    {
         project.thrustc(&format!("main.thrust {flag}")).exits(0).says(&format!("/{program}")).says("main.thrust.o");
     }
 }

@@ -60,7 +60,8 @@ fn the_output_can_be_named() {
 fn objects_link_separately_and_share_generic_instances() {
     let library = "static mut calls: s32 = 0;\nfn count[T](_x: T) s32 @public { calls += 1; return calls; }\n\
         fn first() s32 @public { return count(true); }";
-    let main = "import \"counter.thrust\";\nfn main() s32 @public { return counter::first() * 10 + counter::count(true); }";
+    let main =
+        "import \"counter.thrust\";\nfn main() s32 @public { return counter::first() * 10 + counter::count(true); }";
     for (first, second) in [("", ""), ("-O2", "-gcc-backend"), ("-gcc-backend", "-gcc-backend -O2")] {
         let project = Project::new(main).with("counter.thrust", library);
         project.thrustc(&format!("-c main.thrust {first}")).is_silent();
@@ -89,8 +90,15 @@ fn a_build_stops_at_a_stage() {
     for (index, (stage, source)) in stages.iter().enumerate() {
         let project = Project::new(source);
         let stop = |stage: &str| project.thrustc(&format!("main.thrust -mode unstable -stop-at {stage}"));
-        if *stage == "linter" { stop(stage).exits(0).says("W0005") } else { stop(stage).fails("main.thrust:") };
-        index.checked_sub(1).into_iter().for_each(|before| assert_eq!(stop(stages[before].0).status, Some(0), "{stage}"));
+        if *stage == "linter" {
+            stop(stage).exits(0).says("W0005")
+        } else {
+            stop(stage).fails("main.thrust:")
+        };
+        index
+            .checked_sub(1)
+            .into_iter()
+            .for_each(|before| assert_eq!(stop(stages[before].0).status, Some(0), "{stage}"));
         assert_eq!(project.files(), ["main.thrust"]);
     }
     Project::new(ANSWER).thrustc("main.thrust -stop-at parsing -emit asm").fails("before `asm` is made");
@@ -120,7 +128,9 @@ fn printed_text_goes_to_the_clipboard() {
 #[test]
 fn equal_inputs_give_equal_bytes_from_any_folder_on_any_cores() {
     // Enough code for several modules at `O0`.
-    let step = |index: usize| format!("fn f{index}(n: u32) u32 {{ {} return f{}(n); }}\n", "n = n * 3 + 1;".repeat(40), index + 1);
+    let step = |index: usize| {
+        format!("fn f{index}(n: u32) u32 {{ {} return f{}(n); }}\n", "n = n * 3 + 1;".repeat(40), index + 1)
+    };
     let source = (0..100).map(step).collect::<String>()
         + "import std::io;\nfn f100(n: u32) u32 { return n; }\n"
         + "fn main() s32 @public { io::print(\"%u\", f0(1)); return 0; }";

@@ -166,7 +166,7 @@ impl Finished {
     }
 
     #[track_caller]
-    pub fn is_silent(self) {
+    pub fn is_silent(&self) {
         assert_eq!((self.status, &*self.stdout, &*self.stderr), (Some(0), "", ""), "{}", self.command);
     }
 }

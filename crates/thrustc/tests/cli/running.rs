@@ -56,10 +56,12 @@ fn another_entry_can_be_chosen() {
 
 #[test]
 fn shared_libraries_are_loaded() {
-    let project = Project::new("fn getpid() s32 @extern(\"getpid\");\nfn seven() s32 @extern(\"seven\");
-        fn main() s32 @public { if getpid() == -5 { return 50 + seven(); } return seven(); }")
-        .with("seven.c", "int seven(void) { return 7; }")
-        .with("libc.c", "int getpid(void) { return -5; }");
+    let project = Project::new(
+        "fn getpid() s32 @extern(\"getpid\");\nfn seven() s32 @extern(\"seven\");
+        fn main() s32 @public { if getpid() == -5 { return 50 + seven(); } return seven(); }",
+    )
+    .with("seven.c", "int seven(void) { return 7; }")
+    .with("libc.c", "int getpid(void) { return -5; }");
     project.tool("gcc -shared seven.c -o libseven.so").ok();
     project.tool("gcc -shared libc.c -o mylibc.so").ok();
     project.thrustc("-jit main.thrust").fails("seven");

@@ -27,8 +27,10 @@ fn the_processor_and_its_features_choose_instructions() {
 
 #[test]
 fn relocation_and_code_models_change_addressing() {
-    let project = Project::new("static mut n: s32 = 3;\nfn at() ptr[s32] @public { return ref n; }
-        fn main() s32 @public { return deref at(); }");
+    let project = Project::new(
+        "static mut n: s32 = 3;\nfn at() ptr[s32] @public { return ref n; }
+        fn main() s32 @public { return deref at(); }",
+    );
     for backend in ["-llvm-backend", "-gcc-backend"] {
         let fixed = ["-reloc-model static", "--reloc-model dynamic", "-reloc-model dynamic-no-pic"];
         project.removes("asm", &format!("{X86} {backend} -reloc-model pic"), &fixed, "n(%rip)");
@@ -44,7 +46,12 @@ fn relocation_and_code_models_change_addressing() {
 fn versions_of_sdks_are_recorded() {
     let (project, mac) = (Project::new(ANSWER), "-target-triple arm64-apple-macosx13.0");
     project.adds("asm", mac, &["-macos-version 14.2", "--macos-version 14.2"], "sdk_version 14, 2");
-    project.adds("asm", "-target-triple arm64-apple-ios16.0", &["-ios-version 17.1", "--ios-version 17.1"], "sdk_version 17, 1");
+    project.adds(
+        "asm",
+        "-target-triple arm64-apple-ios16.0",
+        &["-ios-version 17.1", "--ios-version 17.1"],
+        "sdk_version 17, 1",
+    );
     project.adds("asm", mac, &["--target-triple-darwin-variant arm64-apple-ios16.0-macabi"], "macCatalyst");
     project.adds("asm", "-target-triple nvptx64-nvidia-cuda", &["-cuda-version 12.4"], ".version 8.4");
     project.thrustc("main.thrust -macos-version new").fails("it takes a version");
