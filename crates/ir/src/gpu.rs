@@ -87,7 +87,7 @@ pub enum Native {
     /// Of a NaN and a number, the number. So it is for `Max`.
     Min,
     Max,
-    /// A float as a 32-bit integer that holds it, toward zero.
+    /// A float as an integer that holds it, toward zero.
     ToInteger,
     CountOnes,
     ReverseBits,
@@ -101,9 +101,11 @@ pub enum Native {
     HighWord,
     /// Over the items of the subgroup that are running.
     Subgroup(Collective),
-    /// These two ignore their operands.
+    /// These three ignore their operands.
     SubgroupId,
     SubgroupCount,
+    /// The item's place in its subgroup.
+    SubgroupLane,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

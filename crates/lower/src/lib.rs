@@ -16,6 +16,7 @@ mod origins;
 mod rewrite;
 mod split;
 mod sweep;
+pub mod vulkan;
 
 use thrust_diagnostics::Diagnostic;
 use thrust_ir::{Body, Kernel, Program};

@@ -1,0 +1,115 @@
+//! Operations that SPIR-V lacks or leaves undefined, in terms of those that mean the same on every device.
+//!
+//! What is written here may use any integer width. Later passes emulate those that a device lacks.
+
+mod floats;
+mod integers;
+
+use thrust_ir::{
+    BinaryOp, Body, Call, Callee, Definition, Function, FunctionId, GpuOp, IndexVec, Op, TypeId, Types, Value,
+};
+
+use super::{Abilities, Lowered, refuse};
+use crate::{Emitter, Step, rewrite};
+
+pub(super) fn expand(
+    types: &mut Types,
+    functions: &IndexVec<FunctionId, Function>,
+    body: &Body,
+    abilities: Abilities,
+) -> Lowered<Body> {
+    let mut unknown = None;
+    let body = rewrite(types, body, |rewriter, value| {
+        let (op, ty, out) = (rewriter.translated(value), body[value].ty, &mut rewriter.out);
+        let Op::Call(call) = op else {
+            return operation(out, abilities, &op, ty).map_or(Step::Keep, Step::Replace);
+        };
+        let Callee::Function(callee) = call.callee else { unreachable!("a kernel calls only by name") };
+        let Definition::Intrinsic(name) = &functions[callee].definition else { unreachable!("calls are inlined") };
+        intrinsic(out, abilities, stem(name), &call, ty).unwrap_or_else(|| {
+            unknown.get_or_insert((out.span, name));
+            Step::Keep
+        })
+    });
+    let Some((span, name)) = unknown else { return Ok(body) };
+    let help = "use a function of `std::gpu`, or write the operation in Thrust";
+    refuse(span, "call this intrinsic", format!("SPIR-V has nothing like `{name}`"), help)
+}
+
+fn operation(out: &mut Emitter<'_>, abilities: Abilities, op: &Op, ty: TypeId) -> Option<Value> {
+    let is_float = out.types.float(ty).is_some();
+    match *op {
+        Op::Binary(BinaryOp::Remainder, left, right) | Op::Gpu(GpuOp::Fast(BinaryOp::Remainder, left, right))
+            if is_float =>
+        {
+            Some(floats::remainder(out, left, right))
+        }
+        Op::Binary(op @ (BinaryOp::Divide | BinaryOp::Remainder), left, right) if !is_float => {
+            Some(integers::divide(out, abilities, op, left, right))
+        }
+        Op::Convert(operand) if out.types.float(out.ty(operand)).is_some() && !is_float => {
+            Some(floats::to_integer(out, abilities, operand, ty))
+        }
+        Op::Convert(operand) if is_float => {
+            let int = out.types.int(out.ty(operand))?;
+            (int.bits > 32).then(|| floats::from_wide(out, operand, ty))
+        }
+        _ => None,
+    }
+}
+
+/// An intrinsic's name without `llvm.` and without the types at its end.
+fn stem(name: &str) -> &str {
+    let mut stem = name.strip_prefix("llvm.").unwrap_or(name);
+    while let Some((before, last)) = stem.rsplit_once('.')
+        && last.starts_with(['i', 'f', 'v', 'p'])
+        && last[1..].starts_with(|next: char| next.is_ascii_digit())
+    {
+        stem = before;
+    }
+    stem
+}
+
+fn intrinsic(out: &mut Emitter<'_>, abilities: Abilities, stem: &str, call: &Call, ty: TypeId) -> Option<Step> {
+    let arguments = &call.arguments[..];
+    let result = if matches!(stem, "assume" | "prefetch" | "donothing") {
+        return Some(Step::Done);
+    } else if stem == "expect" {
+        *arguments.first()?
+    } else if let Some(operation) = stem.strip_suffix(".with.overflow") {
+        let (value, overflowed) = integers::with_overflow(out, abilities, operation, arguments)?;
+        for (index, part) in (0..).zip([value, overflowed]) {
+            let field = out.field(call.destination?, index);
+            let part = out.convert(part, out.pointee(field));
+            out.store(field, part);
+        }
+        return Some(Step::Done);
+    } else if let Some(operation) = stem.strip_prefix("vector.reduce.") {
+        let (&first, rest) = arguments.split_first()?;
+        rest.iter().try_fold(first, |so_far, &lane| {
+            let op = match operation {
+                "add" | "fadd" => BinaryOp::Add,
+                "mul" | "fmul" => BinaryOp::Multiply,
+                "and" => BinaryOp::And,
+                "or" => BinaryOp::Or,
+                "xor" => BinaryOp::Xor,
+                "fmin" => return function(out, abilities, "minnum", &[so_far, lane]),
+                "fmax" => return function(out, abilities, "maxnum", &[so_far, lane]),
+                _ => return function(out, abilities, operation.trim_start_matches('f'), &[so_far, lane]),
+            };
+            Some(out.binary(op, so_far, lane))
+        })?
+    } else {
+        function(out, abilities, stem, arguments)?
+    };
+    Some(Step::Replace(out.convert(result, ty)))
+}
+
+fn function(out: &mut Emitter<'_>, abilities: Abilities, stem: &str, arguments: &[Value]) -> Option<Value> {
+    let ty = out.ty(*arguments.first()?);
+    if out.types.float(ty).is_some() {
+        floats::intrinsic(out, stem, arguments)
+    } else {
+        out.types.int(ty).and_then(|_| integers::intrinsic(out, abilities, stem, arguments))
+    }
+}

@@ -1,0 +1,78 @@
+//! Kernels as SPIR-V modules for Vulkan. [`thrust_lower::vulkan`] has made them legal, so this only translates.
+
+mod arithmetic;
+mod bundle;
+mod control;
+mod entry;
+mod memory;
+mod options;
+mod reflect;
+mod resources;
+mod types;
+mod writer;
+
+use rspirv::binary::{Assemble, Disassemble};
+use rustc_hash::FxHashSet;
+use thrust_diagnostics::{Diagnostic, SourceMap};
+use thrust_ir::{Kernel, Program};
+use thrust_lower::Flat;
+use thrust_lower::vulkan::{self, Launcher};
+
+pub use bundle::bundle;
+pub use options::{Environment, Features, MemoryModel, Options};
+use writer::Writer;
+
+/// A module with an entry point for each kernel.
+#[derive(Clone, Debug)]
+pub struct Module {
+    module: rspirv::dr::Module,
+    reflection: serde_json::Value,
+}
+
+impl Module {
+    pub fn bytes(&self) -> Vec<u8> {
+        self.module.assemble().into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    pub fn assembly(&self) -> String {
+        self.module.disassemble() + "\n"
+    }
+
+    /// JSON that tells a host how to bind the kernels.
+    pub fn reflection(&self) -> String {
+        format!("{:#}\n", self.reflection)
+    }
+}
+
+/// For any Vulkan host. Each kernel comes with what [`thrust_lower::prepare`] made of it.
+pub fn compile(
+    program: &mut Program,
+    kernels: &[(Kernel, Flat)],
+    sources: &SourceMap,
+    options: &Options,
+) -> Result<Module, Vec<Diagnostic>> {
+    if kernels.is_empty() {
+        let error = Diagnostic::error("there is no kernel to make a SPIR-V module of");
+        return Err(vec![error.help("mark a function with `@kernel`; a generic one counts once it is launched")]);
+    }
+    let (mut writer, mut errors) = (Writer::new(options), Vec::new());
+    let (mut entries, mut names) = (Vec::new(), FxHashSet::default());
+    for (kernel, flat) in kernels {
+        // Kernels of different files may share a name.
+        let candidates = std::iter::once(kernel.entry.clone()).chain((2..).map(|n| format!("{}_{n}", kernel.entry)));
+        let name = candidates.into_iter().find(|name| names.insert(name.clone())).expect("the names do not end");
+        match vulkan::compile(program, kernel, flat, options.features.abilities(), Launcher::Foreign) {
+            Ok(shader) => {
+                let source = entry::Source { program, kernel, flat, shader: &shader, sources };
+                entry::write(&mut writer, &source, &name);
+                entries.push(reflect::kernel(&source, &name));
+            }
+            Err(error) => errors.push(*error),
+        }
+    }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let module = writer.finish();
+    Ok(Module { reflection: reflect::module(&module, options, entries), module })
+}
