@@ -18,6 +18,8 @@ pub struct Program {
     pub functions: IndexVec<FunctionId, Function>,
     pub globals: IndexVec<GlobalId, Global>,
     pub gpu: Gpu,
+    /// The parameters of exported functions that were declared `const`, for a C header to repeat.
+    pub const_parameters: Vec<(FunctionId, usize)>,
 }
 
 /// One source file.
@@ -224,6 +226,7 @@ impl Program {
             functions: IndexVec::new(),
             globals: IndexVec::new(),
             gpu: Gpu::default(),
+            const_parameters: Vec::new(),
         }
     }
 

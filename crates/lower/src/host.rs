@@ -77,6 +77,10 @@ impl DeviceOnly {
         DeviceOnly(users_of(program, kernels.chain(shared).chain(users)))
     }
 
+    pub fn contains(&self, function: FunctionId) -> bool {
+        self.0.contains_key(&Item::Function(function))
+    }
+
     /// An error for each place where the host starts and then reaches any of it.
     pub fn misuses(&self, program: &Program) -> Vec<Diagnostic> {
         let is_start = |&(id, function): &(FunctionId, &thrust_ir::Function)| {

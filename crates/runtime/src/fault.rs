@@ -35,6 +35,8 @@ thread_local! {
     static PENDING: Cell<Option<Class>> = const { Cell::new(None) };
     /// How many calls into a library this thread is inside.
     static LIBRARY_DEPTH: Cell<u32> = const { Cell::new(0) };
+    /// What the last call into a library gave.
+    static STATUS: Cell<i32> = const { Cell::new(0) };
     static POSITION: Cell<*const c_char> = const { Cell::new(std::ptr::null()) };
     /// Ends in a zero byte. It has no destructor, because faults may come after a thread's destructors have run.
     static MESSAGE: Cell<std::mem::ManuallyDrop<String>> = const { Cell::new(std::mem::ManuallyDrop::new(String::new())) };
@@ -94,10 +96,17 @@ pub extern "C" fn thrust_rt_library_enter() {
 #[unsafe(no_mangle)]
 pub extern "C" fn thrust_rt_library_leave() -> i32 {
     LIBRARY_DEPTH.set(LIBRARY_DEPTH.get() - 1);
-    PENDING.take().map_or(0, |class| {
+    STATUS.set(PENDING.take().map_or(0, |class| {
         crate::tensor::end_all_loans();
         class as i32
-    })
+    }));
+    STATUS.get()
+}
+
+/// What [`thrust_rt_library_leave`] last gave on this thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_library_status() -> i32 {
+    STATUS.get()
 }
 
 /// Says where in the source text this thread's next calls come from.

@@ -104,7 +104,7 @@ fn with_users(program: &Program, seeds: impl Iterator<Item = FunctionId>) -> FxH
     found
 }
 
-fn faulting_functions(program: &Program, uses_tensors: &IndexVec<FunctionId, bool>) -> FxHashSet<FunctionId> {
+pub fn faulting_functions(program: &Program, uses_tensors: &IndexVec<FunctionId, bool>) -> FxHashSet<FunctionId> {
     let functions = || program.functions.indices();
     let faults = |&id: &FunctionId| uses_tensors[id] || program.functions[id].symbol == crate::host::EXIT_ON_FAULT;
     if !functions().any(|id| faults(&id)) {
@@ -117,19 +117,23 @@ fn faulting_functions(program: &Program, uses_tensors: &IndexVec<FunctionId, boo
     with_users(program, functions().filter(|id| faults(id) || calls_value(id)))
 }
 
-pub fn flatten(program: &mut Program, holders: &mut Holders, options: &Options) -> Result<Calls, Vec<Diagnostic>> {
+pub fn tensor_users(program: &Program, holders: &mut Holders) -> IndexVec<FunctionId, bool> {
     let uses = |id: FunctionId| {
         let locals = program.functions[id].body().into_iter().flat_map(|body| &body.locals);
         locals.into_iter().any(|local| holders.holds(&program.types, local.ty))
             || any_inst(program, id, |body, inst| holders.touches(&program.types, body, inst))
     };
-    let uses_tensors: IndexVec<FunctionId, bool> = program.functions.indices().map(uses).collect();
+    program.functions.indices().map(uses).collect()
+}
+
+pub fn flatten(program: &mut Program, holders: &mut Holders, options: &Options) -> Result<Calls, Vec<Diagnostic>> {
+    let uses_tensors = tensor_users(program, holders);
     let faulting = if options.is_library { faulting_functions(program, &uses_tensors) } else { FxHashSet::default() };
     let mut inliner = Inliner {
         program,
         holders,
         expansions: FxHashMap::default(),
-        open: [].into_iter().collect(),
+        open: FxHashSet::default(),
         recursive: FxHashSet::default(),
     };
     program.functions.indices().filter(|&id| uses_tensors[id]).for_each(|id| _ = inliner.expand(id));

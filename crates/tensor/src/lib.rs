@@ -75,6 +75,12 @@ impl Fused {
     }
 }
 
+/// Whether [`lower`] has anything to do.
+pub fn is_needed(program: &Program, options: &Options) -> bool {
+    let can_fault = || program.functions.iter().any(|function| function.symbol == host::EXIT_ON_FAULT);
+    program.types.has_tensors() || (options.is_library && can_fault())
+}
+
 /// Replaces every [`Op::Tensor`], and frees every tensor.
 pub fn lower(program: &mut Program, sources: &SourceMap, options: &Options) -> Result<Vec<Fused>, Vec<Diagnostic>> {
     let mut holders = holders::Holders::default();

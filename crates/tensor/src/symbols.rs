@@ -148,10 +148,7 @@ pub fn call(
 
 /// The address of a `ty` at the start of one of the 8-byte slots at `base`.
 pub fn slot(out: &mut Emitter<'_>, base: Value, index: usize, ty: TypeId) -> Value {
-    let (words, pointer, index) = (out.types.pointer(TypeId::U64), out.types.pointer(ty), out.size(index as u64));
-    let base = out.reinterpret(base, words);
-    let address = out.offset(base, index);
-    out.reinterpret(address, pointer)
+    bytes_after(out, base, index as u64 * 8, ty)
 }
 
 pub fn fill_with_zeros(out: &mut Emitter<'_>, address: Value) {
@@ -162,5 +159,30 @@ pub fn fill_with_zeros(out: &mut Emitter<'_>, address: Value) {
     } else {
         let zero = out.constant(0, ty);
         out.store(address, zero);
+    }
+}
+
+/// The address of a `ty` that lies so many bytes after `base`.
+pub fn bytes_after(out: &mut Emitter<'_>, base: Value, bytes: u64, ty: TypeId) -> Value {
+    let (byte_pointer, pointer, bytes) = (out.types.pointer(TypeId::U8), out.types.pointer(ty), out.size(bytes));
+    let base = out.reinterpret(base, byte_pointer);
+    let address = out.offset(base, bytes);
+    out.reinterpret(address, pointer)
+}
+
+/// What lies at an address, as a call or a `return` takes it.
+pub fn as_operand(out: &mut Emitter<'_>, address: Value) -> Value {
+    if out.types.is_aggregate(out.pointee(address)) { address } else { out.load(address) }
+}
+
+/// Calls a function whose arguments and result lie at those addresses.
+pub fn call_in_memory(out: &mut Emitter<'_>, function: FunctionId, arguments: &[Value], result: Option<Value>) {
+    let arguments = arguments.iter().map(|&address| as_operand(out, address)).collect();
+    match result.filter(|&result| !out.types.is_aggregate(out.pointee(result))) {
+        Some(to) => {
+            let value = call(out, function, arguments, None, out.pointee(to));
+            out.store(to, value);
+        }
+        None => _ = call(out, function, arguments, result, TypeId::VOID),
     }
 }

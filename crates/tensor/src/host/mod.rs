@@ -18,7 +18,7 @@ use crate::formula::Formulas;
 use crate::graph::{Graph, NodeId};
 use crate::holders::Holders;
 use crate::places::{self, Lifetimes};
-use crate::symbols::{Declared, Symbols, fill_with_zeros};
+use crate::symbols::{Declared, Symbols, as_operand, fill_with_zeros};
 use crate::{Fused, Group, stretches};
 
 /// What `std::gpu` calls after a fault.
@@ -145,7 +145,7 @@ impl<'a> Host<'a, '_> {
         self.out().place_block(exit, inner);
         owners.into_iter().for_each(|owner| self.clear(owner));
         let (result, out) = (self.result, self.out());
-        let result = result.map(|it| if out.types.is_aggregate(out.pointee(it)) { it } else { out.load(it) });
+        let result = result.map(|result| as_operand(out, result));
         out.effect(Op::Return(result));
     }
 
