@@ -7,7 +7,7 @@ use thrust_ir::{Access, Call, Callee, Definition, Function, Item, Signature, Typ
 
 use super::function::Frame;
 use super::memory::Place;
-use crate::abi::{Passing, Piece, Plan};
+use crate::abi::{Abi, Passing, Piece, Plan};
 use crate::ffi::Val;
 use crate::{Result, intrinsics};
 
@@ -169,6 +169,7 @@ impl<'a> Frame<'a, '_> {
         let room = matches!(plan.result, Passing::OnStack(_) | Passing::ByReference).then(|| {
             destination.filter(|place| place.align >= types.layout(ty).align).unwrap_or_else(|| self.slot_for(ty, 1))
         });
+        let copy_align = if Abi::of(self.shared.target, signature.convention) == Abi::Windows { 16 } else { 1 };
         let mut arguments: Vec<Val> = room.map(generic).into_iter().collect();
         for (passing, (operand, ty)) in plan.arguments.iter().zip(operands) {
             match (passing, operand) {
@@ -179,7 +180,7 @@ impl<'a> Frame<'a, '_> {
                     arguments.push(generic(place))
                 }
                 (&Passing::OnStack(align), _) => arguments.push(self.copied(operand, ty, align).address),
-                _ => arguments.push(self.copied(operand, ty, 16).address),
+                _ => arguments.push(self.copied(operand, ty, copy_align).address),
             }
         }
         let result = self.as_hinted(self.builder.call(plan.ty, callee, &arguments));
