@@ -13,6 +13,12 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"))
 }
 
+/// One of the target's binary utilities, under the name that Debian gives it.
+fn binutils(name: &str) -> Command {
+    let prefix = format!("{}-linux-gnu-", variable("CARGO_CFG_TARGET_ARCH"));
+    Command::new(if variable("TARGET") == variable("HOST") { name.to_owned() } else { prefix + name })
+}
+
 /// Gives the archive.
 fn build(workspace: &Path, directory: &Path) -> PathBuf {
     let target = variable("TARGET");
@@ -50,11 +56,9 @@ fn main() {
     let (archive, object) = (build(workspace, &nested), out.join("runtime.o"));
 
     // One symbol brings in the library, which link-time optimisation has made one member of the archive.
-    run(Command::new("ld")
-        .args(["-r", "--force-group-allocation", "-u", "thrust_rt_at", "-o"])
-        .args([&object, &archive]));
+    run(binutils("ld").args(["-r", "--force-group-allocation", "-u", "thrust_rt_at", "-o"]).args([&object, &archive]));
     // Hidden, the standard library's symbols cannot clash with those of a Rust program that links a Thrust library.
-    run(Command::new("objcopy")
+    run(binutils("objcopy")
         .args(["--wildcard", "--keep-global-symbol=thrust_rt_*", "--strip-unneeded"])
         .args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
         .arg(&object));

@@ -3,6 +3,7 @@
 mod code_generation;
 mod diagnostics;
 mod gcc;
+mod gcc_intrinsics;
 mod general;
 mod housekeeping;
 mod linking;
