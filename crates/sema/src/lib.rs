@@ -1,12 +1,30 @@
 //! Thrust's modules, names, types, constants and generics: source files in, IR out.
+//!
+//! Declarations are resolved when first needed, so their order does not matter. A body is checked one statement at a
+//! time: its expressions become typed nodes (`expr`), which go straight to the IR builder.
 
+mod analyzer;
+mod builtins;
+mod expr;
 mod host;
+mod items;
+mod lints;
+mod modules;
+mod names;
+mod stmt;
+mod target;
+mod types;
 
 use std::path::PathBuf;
 
+use analyzer::Analyzer;
+pub use analyzer::{MAX_INSTANCES, MAX_INSTANTIATION_DEPTH};
 pub use host::{CHeader, Host, HostFile, MachineFact, Options, Target};
 use thrust_diagnostics::{Diagnostic, SourceMap};
 use thrust_ir::{Program, UnitId};
+
+/// The stack on which every program within the limits can be analysed.
+pub const STACK_BYTES: usize = 1 << 30;
 
 pub struct Analysis {
     /// `None` if there is an error. It holds all of the user's files, and what they reach of the library.
@@ -18,9 +36,20 @@ pub struct Analysis {
 }
 
 /// Checks the files and all that they import. It recurses as deep as they nest: see [`STACK_BYTES`].
-pub fn analyze(_roots: &[PathBuf], _options: &Options, _host: &mut dyn Host, _sources: &mut SourceMap) -> Analysis {
-    Analysis { program: None, roots: Vec::new(), diagnostics: vec![Diagnostic::error("the front end is not here yet")] }
+pub fn analyze(roots: &[PathBuf], options: &Options, host: &mut dyn Host, sources: &mut SourceMap) -> Analysis {
+    let arena = bumpalo::Bump::new();
+    let mut analyzer = Analyzer::new(&arena, options, host, sources);
+    let roots: Vec<UnitId> = roots.iter().filter_map(|path| analyzer.load_root(path)).collect();
+    roots.iter().for_each(|&root| analyzer.modules[root].is_root = true);
+    analyzer.check_items();
+    if !analyzer.failed {
+        analyzer.name_symbols();
+        analyzer.require_main(&roots);
+    }
+    if !analyzer.failed {
+        analyzer.lint_unused_declarations();
+    }
+    let Analyzer { program, mut diagnostics, failed, .. } = analyzer;
+    diagnostics.sort_by_key(|diagnostic| diagnostic.trail.last().map_or(diagnostic.span(), |step| step.0).start);
+    Analysis { program: (!failed).then_some(program), roots, diagnostics }
 }
-
-/// The stack on which every program within the limits can be analysed.
-pub const STACK_BYTES: usize = 1 << 30;
