@@ -1,0 +1,159 @@
+//! Implicit conversions, and what to say when there is none.
+
+use thrust_diagnostics::{Diagnostic, Span};
+use thrust_ir::FloatType;
+use thrust_syntax::ast::ListKind;
+
+use super::{Kind, Node, NodeId};
+use crate::analyzer::{Analyzer, error, warning};
+use crate::types::{Ty, TyKind};
+
+impl<'a> Analyzer<'a> {
+    /// Settles a node where that type is expected.
+    #[inline]
+    pub fn coerce(&mut self, node: NodeId, ty: Ty) -> Option<NodeId> {
+        self.coerce_for(node, ty, None)
+    }
+
+    /// The same, with the text that asks for the type.
+    pub fn coerce_for(&mut self, node: NodeId, ty: Ty, demand: Option<Span>) -> Option<NodeId> {
+        let Node { kind, is_slot, span, .. } = self.nodes[node];
+        if let Some(settled) = self.settle_list(node, ty) {
+            return settled;
+        }
+        if self.accepts(node, ty) {
+            return self.convert(node, ty);
+        }
+        let other_reading = match (kind, self.types.kind(ty)) {
+            (Kind::AddressOf { place, implicit: true }, _) => Some(place),
+            (Kind::Function(function), TyKind::Function(wanted)) => self.in_convention(function, wanted.convention, span),
+            _ => is_slot.then(|| self.address_of(node, false, span)),
+        };
+        if let Some(other) = other_reading.filter(|&other| self.accepts(other, ty)) {
+            return self.convert(other, ty);
+        }
+        let blamed = self.implicit_place(node).filter(|_| !self.types.is_pointer_like(ty)).unwrap_or(node);
+        let diagnostic = self.mismatch(blamed, ty);
+        self.fail(demand.into_iter().fold(diagnostic, |diagnostic, demand| diagnostic.also(demand, "expected because of this")))
+    }
+
+    /// Whether a node converts to that type as it is.
+    pub fn accepts(&mut self, node: NodeId, ty: Ty) -> bool {
+        let Node { is_literal, span, .. } = self.nodes[node];
+        let (from, to) = (self.ty(node), self.types.bare(ty));
+        match (self.types.kind(from), self.types.kind(to)) {
+            _ if from == to => true,
+            (TyKind::Scalar(_), TyKind::Scalar(_)) => self.widens(from, to, is_literal),
+            (TyKind::Vector { lane: from, count: m }, TyKind::Vector { lane: to, count: n }) if is_literal => {
+                m == n && (from == to || self.widens(from, to, true))
+            }
+            (_, TyKind::Thin { .. } | TyKind::Function(_)) if self.is_null(node) => true,
+            _ => self.types_match(from, to, span),
+        }
+    }
+
+    fn widens(&self, from: Ty, to: Ty, is_literal: bool) -> bool {
+        if let (Some(source), Some(target)) = (self.types.int(from), self.types.int(to)) {
+            let room = if to == Ty::USIZE || to == Ty::SSIZE { 64 } else { target.bits };
+            return source.bits <= room && (source.signed == target.signed || is_literal && target.signed);
+        }
+        match (self.types.float(from), self.types.float(to)) {
+            (Some(FloatType::F32 | FloatType::F64), Some(FloatType::F80 | FloatType::DoubleDouble)) => is_literal,
+            (Some(FloatType::F32 | FloatType::F64), Some(_)) => true,
+            _ => false,
+        }
+    }
+
+    fn convert(&mut self, node: NodeId, ty: Ty) -> Option<NodeId> {
+        if self.types.lane(ty) < Ty::PTR {
+            self.lint_literal_range(node, ty);
+            return self.settle(node, self.types.bare(ty));
+        }
+        let settled = self.natural(node)?;
+        Some(self.reinterpret(settled, ty))
+    }
+
+    /// A settled node as another type with the same bits.
+    pub fn reinterpret(&mut self, node: NodeId, ty: Ty) -> NodeId {
+        let Node { kind, span, .. } = self.nodes[node];
+        match kind {
+            _ if self.ty(node) == self.types.bare(ty) => node,
+            Kind::Bits(bits) => self.bits(bits.get(), ty, span),
+            _ => self.node(Kind::Reinterpret(node), ty, span),
+        }
+    }
+
+    /// Warns of a number that changes sign. In hexadecimal or binary it is taken to be a pattern of bits.
+    fn lint_literal_range(&mut self, node: NodeId, ty: Ty) {
+        let Node { is_literal: true, span, .. } = self.nodes[node] else { return };
+        let (Some(int), Some(number)) = (self.types.int(ty), self.int_value(node)) else { return };
+        if !int.holds(number) && self.sources.text(span).bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') {
+            let diagnostic = warning("W0035", format!("{number} does not fit in `{}`", self.show(ty)))
+                .at(span, format!("it becomes {}", int.extend(int.truncate(number as u128))))
+                .note(format!("`{}` holds {} to {}", self.show(ty), int.min(), int.max()));
+            self.warn_of_value(diagnostic);
+        }
+    }
+
+    /// How to write that node as a value of that type.
+    pub(super) fn as_type(&self, node: NodeId, ty: Ty) -> String {
+        let Node { kind, span, is_literal, .. } = self.nodes[node];
+        let text = self.quote(span, "…");
+        match (self.int_value(node), kind) {
+            (Some(number), _) if is_literal && self.types.float(ty).is_some() && text == number.to_string() => format!("{number}.0"),
+            (_, Kind::Arithmetic(..) | Kind::Binary { .. } | Kind::Compare { .. } | Kind::Logical { .. } | Kind::Deref(_)) => {
+                format!("({text}) as {}", self.show(ty))
+            }
+            _ => format!("{text} as {}", self.show(ty)),
+        }
+    }
+
+    #[cold]
+    fn mismatch(&mut self, node: NodeId, ty: Ty) -> Diagnostic {
+        let (from, to, span) = (self.ty(node), self.types.bare(ty), self.nodes[node].span);
+        let (expected, found) = (self.show(to), self.show(from));
+        let label = format!("expected `{expected}`, found `{found}`");
+        if self.types_nearly_match(from, to, span) {
+            let diagnostic = error("E0021", "these types differ in their attributes").at(span, label);
+            return diagnostic.note("packing, alignment, `@arbitraryArgs` and the calling convention are part of a type");
+        }
+        let diagnostic = error("E0020", "mismatched types").at(span, label);
+        diagnostic.maybe_help(self.mismatch_help(node, to))
+    }
+
+    fn mismatch_help(&mut self, node: NodeId, to: Ty) -> Option<String> {
+        let (Node { kind, span, is_place, is_literal, .. }, from) = (self.nodes[node], self.ty(node));
+        let (text, cast) = (self.quote(span, "…"), self.as_type(node, to));
+        let is_scalar = |ty: Ty| ty < Ty::PTR;
+        Some(match (self.types.kind(from), self.types.kind(to)) {
+            _ if to == Ty::BOOL && self.types.is_number(from) => format!("a number is no condition: write `{text} != 0`"),
+            _ if to == Ty::BOOL && self.types.is_pointer_like(from) => format!("write `{text} != nullptr`"),
+            _ if is_scalar(from) && is_scalar(to) => match (self.types.int(from), self.types.int(to), self.int_value(node)) {
+                (_, Some(int), Some(number)) if is_literal && !int.holds(number) => {
+                    format!("`{}` holds {} to {}", self.show(to), int.min(), int.max())
+                }
+                (Some(source), Some(target), _) if source.signed != target.signed => {
+                    let rank = if matches!(kind, Kind::Arithmetic(..)) && source.signed { ", and one signed operand makes the result signed" } else { "" };
+                    format!("signed and unsigned do not convert by themselves{rank}: write `{cast}`")
+                }
+                (Some(_), Some(_), _) => format!("this may lose bits, so it needs a cast: `{cast}`"),
+                _ => format!("write `{cast}`"),
+            },
+            _ if matches!(kind, Kind::List(ListKind::Pointer, _)) => "`[…]` is a pointer; an array value is written `fixed[…]`".into(),
+            (_, TyKind::Thin { .. }) if matches!(kind, Kind::List(ListKind::Fixed, _)) => "`fixed[…]` is an array value; write `[…]`".into(),
+            (_, TyKind::Pointer { to: target, .. }) if is_place && target != Ty::VOID && self.types_match(from, target, span) => {
+                format!("to pass its address, write `ref {text}`")
+            }
+            (TyKind::Pointer { to: target, .. }, _) if self.types_match(target, to, span) => {
+                format!("to use the value that it points at, write `deref {text}`")
+            }
+            (TyKind::Array { .. } | TyKind::Thin { .. } | TyKind::Pointer { .. }, TyKind::Pointer { .. } | TyKind::Thin { .. }) => {
+                format!("write `{cast}`")
+            }
+            (TyKind::Function(function), _) if self.types_match(function.result, to, span) => format!("to call it, write `{text}(…)`"),
+            _ if is_literal && from == Ty::STRING && to == Ty::CHAR => "a character is written in single quotes".into(),
+            _ if self.int_value(node) == Some(0) && self.types.is_pointer_like(to) => "the null pointer is `nullptr`".into(),
+            _ => return None,
+        })
+    }
+}
