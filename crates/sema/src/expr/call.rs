@@ -1,0 +1,271 @@
+//! Calls, and functions as values.
+
+use thrust_diagnostics::{Diagnostic, Span};
+use thrust_ir::{Convention, Definition, FunctionId};
+use thrust_syntax::ast::{Argument, DeclarationKind, Expr, ExprKind, FunctionBody, Name};
+
+use super::{BIT_CAST, Kind, NodeId};
+use crate::analyzer::{Analyzer, count, error};
+use crate::items::DeclId;
+use crate::names::{Meaning, Wanted};
+use crate::types::{FunctionTy, Ty, TyKind};
+
+impl<'a> Analyzer<'a> {
+    pub(super) fn call(&mut self, callee: &'a Expr<'a>, arguments: &'a [Argument<'a>], span: Span) -> Option<NodeId> {
+        let (path, written) = match callee.kind {
+            ExprKind::Path(path) => (path, None),
+            ExprKind::Bracket(&Expr { kind: ExprKind::Path(path), .. }, written) => (path, Some(written)),
+            _ => return self.call_value(callee, arguments, span),
+        };
+        let meaning = match (path, written) {
+            (&[name], None) => match self.callable(name) {
+                Some(meaning) => meaning,
+                None => match self.builtin(name, arguments, span) {
+                    Some(result) => return result,
+                    None => self.resolve_path(path, Wanted::Function),
+                },
+            },
+            _ => self.resolve_path(path, Wanted::Function),
+        };
+        match meaning {
+            Meaning::Declaration(decl) if self.decls[decl].is_function() => {
+                self.call_declaration(decl, written.unwrap_or_default(), arguments, span)
+            }
+            Meaning::Broken => self.check_only(arguments),
+            _ => self.call_value(callee, arguments, span),
+        }
+    }
+
+    /// The function or `Fn` value of that name. Something else of the name hides neither one nor a builtin.
+    fn callable(&mut self, name: Name) -> Option<Meaning> {
+        let meaning = self.find(name)?;
+        let ty = match meaning {
+            Meaning::Variable(id) => self.variables[id].ty,
+            Meaning::Declaration(decl) if matches!(self.decls[decl].ast.kind, DeclarationKind::Global(_)) => {
+                self.apply(decl, &[], name.span).unwrap_or(Ty::VOID)
+            }
+            Meaning::Declaration(decl) if !self.decls[decl].is_function() => Ty::VOID,
+            Meaning::Type(_) => Ty::VOID,
+            Meaning::Declaration(_) | Meaning::Broken => return Some(meaning),
+        };
+        if matches!(self.types.kind(ty), TyKind::Function(_)) {
+            return Some(meaning);
+        }
+        self.find_in_module(name).filter(|&outer| matches!(outer, Meaning::Declaration(decl) if self.decls[decl].is_function()))
+    }
+
+    /// Reports the errors in the arguments of a call that has failed.
+    fn check_only(&mut self, arguments: &'a [Argument<'a>]) -> Option<NodeId> {
+        arguments.iter().for_each(|argument| drop(self.type_or_type_of(&argument.value)));
+        None
+    }
+
+    fn call_value(&mut self, callee: &'a Expr<'a>, arguments: &'a [Argument<'a>], span: Span) -> Option<NodeId> {
+        let Some(pointer) = self.operand(callee) else { return self.check_only(arguments) };
+        let pointer = self.read_implicitly(pointer);
+        let TyKind::Function(signature) = self.types.kind(self.ty(pointer)) else {
+            let diagnostic = error("E0019", format!("`{}` cannot be called", self.show(self.ty(pointer))));
+            return self.fail(diagnostic.at(callee.span, "this is not a function"));
+        };
+        self.refuse_names(arguments, "a call through a `Fn` value")?;
+        let values = self.each(arguments.iter(), |this, argument| this.operand(&argument.value))?;
+        if let Some(diagnostic) = self.wrong_count("E0022", "this function", signature.parameters.len(), signature.variadic, arguments, span) {
+            return self.fail(diagnostic);
+        }
+        self.complete(signature.result, span)?;
+        signature.parameters.iter().try_for_each(|&ty| self.complete(ty, span))?;
+        let values = self.pass(signature, values, None)?;
+        Some(self.node(Kind::Call(pointer, values), signature.result, span))
+    }
+
+    pub fn refuse_names(&mut self, arguments: &[Argument], callee: &str) -> Option<()> {
+        let Some(name) = arguments.iter().find_map(|argument| argument.name) else { return Some(()) };
+        self.fail(error("E0044", format!("{callee} takes no named arguments")).at(name.span, ""))
+    }
+
+    pub fn wrong_count(&self, code: &'static str, callee: &str, expected: usize, variadic: bool, given: &[Argument], span: Span) -> Option<Diagnostic> {
+        if given.len() == expected || variadic && given.len() > expected {
+            return None;
+        }
+        let takes = format!("{}{}", if variadic { "at least " } else { "" }, count(expected, "argument"));
+        let diagnostic = error(code, format!("{callee} takes {takes}, but gets {}", given.len()));
+        Some(match given.get(expected).zip(given.last()) {
+            Some((first, last)) => diagnostic.at(first.value.span.to(last.value.span), "not expected"),
+            None => diagnostic.at(span, ""),
+        })
+    }
+
+    /// The arguments, checked, in the order of the parameters.
+    pub fn arguments_for(&mut self, decl: DeclId, arguments: &'a [Argument<'a>], span: Span) -> Option<&'a mut [NodeId]> {
+        let (ast, function) = (self.decls[decl].ast, self.function_syntax(decl));
+        let values = self.each(arguments.iter(), |this, argument| this.operand(&argument.value));
+        let variadic = self.attribute(ast.attributes, "@arbitraryArgs").is_some();
+        let order = match function.body {
+            _ if arguments.iter().all(|argument| argument.name.is_none()) => None,
+            _ if variadic => self.refuse_names(arguments, "a variadic function").map(|()| None)?,
+            FunctionBody::Intrinsic(_) => self.refuse_names(arguments, "an intrinsic").map(|()| None)?,
+            FunctionBody::Assembly(_) => self.refuse_names(arguments, "assembly").map(|()| None)?,
+            FunctionBody::Block(_) | FunctionBody::None => Some(self.order_named(decl, arguments)?),
+        };
+        if arguments.len() != function.parameters.len() {
+            let code = if self.decls[decl].is_generic() { "E0050" } else { "E0022" };
+            let name = if self.text(ast.name).is_empty() { "this assembly".into() } else { format!("`{}`", self.text(ast.name)) };
+            if let Some(diagnostic) = self.wrong_count(code, &name, function.parameters.len(), variadic, arguments, span) {
+                let is_given = |position: usize| order.as_ref().map_or(position < arguments.len(), |order| order[position].is_some());
+                let missing = function.parameters.iter().enumerate().find(|&(position, _)| !is_given(position));
+                return self.fail(match missing {
+                    Some((_, parameter)) => diagnostic.also(parameter.name.span.to(parameter.ty.span), "this one is missing"),
+                    None => diagnostic.also(ast.name.span, "declared here"),
+                });
+            }
+        }
+        let values = values?;
+        Some(match order {
+            Some(order) => self.arena.alloc_slice_copy(&order.into_iter().flatten().map(|at| values[at]).collect::<Vec<_>>()),
+            None => values,
+        })
+    }
+
+    /// For each parameter, the position of its argument.
+    fn order_named(&mut self, decl: DeclId, arguments: &[Argument]) -> Option<Vec<Option<usize>>> {
+        let parameters = self.function_syntax(decl).parameters;
+        let by_name: rustc_hash::FxHashMap<_, _> = parameters.iter().map(|parameter| parameter.name.symbol).zip(0..).collect();
+        let (mut order, mut first_named) = (vec![None; parameters.len()], None);
+        for (position, argument) in arguments.iter().enumerate() {
+            let Some(name) = argument.name else {
+                if let Some(named) = first_named {
+                    let diagnostic = error("E0046", "a positional argument follows a named one");
+                    return self.fail(diagnostic.at(argument.value.span, "").also(named, "named here"));
+                }
+                order.get_mut(position).into_iter().for_each(|slot| *slot = Some(position));
+                continue;
+            };
+            first_named.get_or_insert(name.span);
+            let Some(&parameter) = by_name.get(&name.symbol) else {
+                let message = format!("`{}` has no parameter `{}`", self.text(self.decls[decl].ast.name), self.text(name));
+                let known = parameters.iter().map(|parameter| self.text(parameter.name));
+                return self.fail(error("E0044", message).at(name.span, "").suggest(self.text(name), known));
+            };
+            if let Some(first) = order[parameter as usize].replace(position) {
+                let diagnostic = error("E0045", format!("`{}` is given twice", self.text(name))).at(name.span, "");
+                return self.fail(diagnostic.also(arguments[first].value.span, "first given here"));
+            }
+        }
+        Some(order)
+    }
+
+    pub fn call_declaration(&mut self, decl: DeclId, written: &'a [Expr<'a>], arguments: &'a [Argument<'a>], span: Span) -> Option<NodeId> {
+        let values = self.arguments_for(decl, arguments, span)?;
+        let function = self.instance_for(decl, written, values, span)?;
+        self.call_function(function, values, span)
+    }
+
+    /// The instance of a function for the type arguments that are written and those that the values imply.
+    pub fn instance_for(&mut self, decl: DeclId, written: &'a [Expr<'a>], values: &[NodeId], span: Span) -> Option<FunctionId> {
+        let ast = self.decls[decl].ast;
+        if let Some(extra) = written.get(ast.type_parameters.len()) {
+            let message = format!("`{}` takes {}", self.text(ast.name), count(ast.type_parameters.len(), "type argument"));
+            return self.fail(error("E0049", message).at(extra.span, "not expected").also(ast.name.span, "declared here"));
+        }
+        if ast.type_parameters.is_empty() {
+            return self.function(decl, &[], span);
+        }
+        let (written, patterns) = (self.resolve_all(written, Self::resolve_type)?, self.parameter_patterns(decl, span)?);
+        let arguments = self.infer(decl, written, patterns.iter().copied().zip(values.iter().copied()), span)?;
+        self.function(decl, arguments, span)
+    }
+
+    /// Calls a function with one value for each parameter, and then any extra ones.
+    pub fn call_function(&mut self, function: FunctionId, values: &'a mut [NodeId], span: Span) -> Option<NodeId> {
+        let instance = self.instances[&function];
+        let values = self.pass(instance.signature, values, Some(function))?;
+        if self.is_bit_cast(function) {
+            return Some(self.node(Kind::Reinterpret(values[0]), instance.signature.result, span));
+        }
+        let callee = self.node(Kind::Function(function), instance.ty, span);
+        Some(self.node(Kind::Call(callee, values), instance.signature.result, span))
+    }
+
+    pub fn is_bit_cast(&self, function: FunctionId) -> bool {
+        matches!(self.program.functions[function].definition, Definition::Import)
+            && matches!(self.function_syntax(self.instances[&function].decl).body, FunctionBody::Intrinsic(name) if name.bytes == BIT_CAST.as_bytes())
+    }
+
+    /// Settles the arguments as the callee takes them.
+    fn pass(&mut self, signature: &FunctionTy, values: &'a mut [NodeId], function: Option<FunctionId>) -> Option<&'a [NodeId]> {
+        let instance = function.map(|function| self.instances[&function]);
+        let declared = instance.map_or(&[][..], |instance| self.function_syntax(instance.decl).parameters);
+        let mut all_good = true;
+        for (position, value) in values.iter_mut().enumerate() {
+            let demand = declared.get(position).map(|parameter| parameter.ty.span);
+            let passed = match signature.parameters.get(position) {
+                Some(&ty) => self.coerce_for(*value, ty, demand),
+                None => self.promote(*value, instance.map_or(&[], |instance| instance.promotions)),
+            };
+            all_good &= passed.map(|passed| *value = passed).is_some();
+        }
+        if !all_good {
+            return None;
+        }
+        let fixed = signature.parameters.len();
+        if signature.variadic && fixed > 0 {
+            self.lint_format(values[fixed - 1], &values[fixed..]);
+        }
+        if let Some(list) = values.last_mut().filter(|_| function.is_some_and(|function| self.takes_list_by_value(function))) {
+            let (ty, span) = (self.ty(*list), self.nodes[*list].span);
+            let slot = self.types.pointer(ty);
+            let address = self.reinterpret(*list, slot);
+            *list = self.pointed_at(address, None, ty, span)?;
+        }
+        if !signature.counted {
+            return Some(values);
+        }
+        let extra = self.bits((values.len() - fixed) as u128, Ty::USIZE, Span::NONE);
+        Some(self.arena.alloc_slice_fill_with(values.len() + 1, |at| if at == 0 { extra } else { values[at - 1] }))
+    }
+
+    /// Thrust hands an argument list around by its address, but on some targets C's `vprintf` wants what is there.
+    fn takes_list_by_value(&self, function: FunctionId) -> bool {
+        let (callee, signature) = (&self.program.functions[function], self.instances[&function].signature);
+        matches!(callee.definition, Definition::Import)
+            && callee.symbol.starts_with('v')
+            && (callee.symbol.ends_with("printf") || callee.symbol.ends_with("scanf"))
+            && signature.parameters.last().is_some_and(|&last| self.types.is_pointer(last))
+            && self.options.target.passes_list_by_value()
+    }
+
+    /// The type in which C passes an extra argument of that type.
+    pub fn promoted(&self, ty: Ty) -> Ty {
+        match (self.types.bare(ty), self.types.int(ty)) {
+            (_, Some(int)) if int.bits < 32 => Ty::S32,
+            (Ty::BOOL | Ty::CHAR, _) => Ty::S32,
+            (Ty::F32, _) => Ty::F64,
+            _ => ty,
+        }
+    }
+
+    fn promote(&mut self, value: NodeId, promotions: &[Ty]) -> Option<NodeId> {
+        let (mut value, own) = (self.natural(value)?, self.own_type(value));
+        if let Some(pair) = promotions.chunks(2).find(|pair| self.types.bare(pair[0]) == self.types.bare(own)) {
+            value = self.cast_settled(value, pair[1], self.nodes[value].span)?;
+        }
+        Some(self.convert_number(value, self.promoted(self.ty(value))))
+    }
+
+    pub(super) fn function_value(&mut self, decl: DeclId, written: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
+        let function = self.instance_for(decl, written, &[], span)?;
+        if matches!(self.function_syntax(decl).body, FunctionBody::Intrinsic(_)) {
+            return self.in_convention(function, Convention::C, span).or_else(|| {
+                self.fail(error("E0019", "a variadic intrinsic has no address").at(span, "it can only be called"))
+            });
+        }
+        Some(self.node(Kind::Function(function), self.instances[&function].ty, span))
+    }
+
+    /// A function as a value of a `Fn` type with that convention. Extra arguments cannot be passed on.
+    pub(super) fn in_convention(&mut self, function: FunctionId, convention: Convention, span: Span) -> Option<NodeId> {
+        self.instances.get(&function).filter(|instance| !instance.signature.variadic)?;
+        let (forwarder, ty) = self.forwarder(function, convention);
+        Some(self.node(Kind::Function(forwarder), ty, span))
+    }
+}
