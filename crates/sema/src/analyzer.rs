@@ -95,8 +95,8 @@ pub(crate) struct Analyzer<'a> {
     pub global_ids: FxHashMap<DeclId, Progress<GlobalId>>,
     pub globals: FxHashMap<GlobalId, GlobalInfo>,
     pub strings: FxHashMap<&'a [u8], GlobalId>,
-    /// C's `malloc`, once something needs it.
-    pub allocator: Option<FunctionId>,
+    /// C's allocation functions, once something needs them.
+    pub allocators: FxHashMap<&'static str, (FunctionId, Ty)>,
     /// Bodies and initialisers that something has reached.
     pub tasks: Vec<Task>,
 
@@ -104,10 +104,11 @@ pub(crate) struct Analyzer<'a> {
     pub scopes: Scopes,
     pub variables: IndexVec<VariableId, Variable>,
     pub nodes: Nodes<'a>,
-    /// Kept between bodies for its buffers.
-    pub spare_builder: Builder,
-    /// The words that code uses as fields or members, and all words in code that was never checked.
+    pub builder: Builder,
+    /// The words that code uses as fields or members.
     pub mentioned: FxHashSet<Symbol>,
+    /// All words in code that was never checked.
+    pub unchecked_words: FxHashSet<Symbol>,
 
     pub diagnostics: Vec<Diagnostic>,
     reported: FxHashSet<(Span, Option<&'static str>)>,
@@ -143,13 +144,14 @@ impl<'a> Analyzer<'a> {
             global_ids: FxHashMap::default(),
             globals: FxHashMap::default(),
             strings: FxHashMap::default(),
-            allocator: None,
+            allocators: FxHashMap::default(),
             tasks: Vec::new(),
             frame: Frame { module: UnitId::new(0), floor: 0, origin: None, type_arguments: &[], body: BodyState::default() },
             scopes: Scopes::default(),
             variables: IndexVec::new(),
             nodes: Nodes::new(),
-            spare_builder: Builder::default(),
+            builder: Builder::default(),
+ unchecked_words: FxHashSet::default(),
             mentioned: FxHashSet::default(),
             diagnostics: Vec::new(),
             reported: FxHashSet::default(),

@@ -72,6 +72,9 @@ impl<'a> Analyzer<'a> {
 
     fn update(&mut self, op: BinaryOp, place: NodeId, operand: NodeId, gives_old: bool, span: Span) -> Option<NodeId> {
         let (ty, target) = (self.ty(place), self.nodes[place].span);
+        if let Kind::Variable(id) = self.nodes[place].kind {
+            self.variables[id].is_stepped = true;
+        }
         let current = self.node(Kind::Current, ty, target);
         let result = self.binary(op, current, operand, span)?;
         if self.types.is_number(self.ty(result)) && !self.accepts(result, ty) {

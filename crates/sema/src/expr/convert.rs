@@ -6,6 +6,7 @@ use thrust_syntax::ast::ListKind;
 
 use super::{Kind, Node, NodeId};
 use crate::analyzer::{Analyzer, error, warning};
+use crate::names::Meaning;
 use crate::types::{Ty, TyKind};
 
 impl<'a> Analyzer<'a> {
@@ -34,7 +35,12 @@ impl<'a> Analyzer<'a> {
         }
         let blamed = self.implicit_place(node).filter(|_| !self.types.is_pointer_like(ty)).unwrap_or(node);
         let diagnostic = self.mismatch(blamed, ty);
-        self.fail(demand.into_iter().fold(diagnostic, |diagnostic, demand| diagnostic.also(demand, "expected because of this")))
+        let Some(demand) = demand else { return self.fail(diagnostic) };
+        let named = self.interner.intern(self.sources.text(demand));
+        self.fail(match self.scopes.find(named, self.frame.floor) {
+            Some((_, Meaning::Variable(id))) if self.variables[id].is_accidental_byte => self.explain_byte(diagnostic, id),
+            _ => diagnostic.also(demand, "expected because of this"),
+        })
     }
 
     /// Whether a node converts to that type as it is.

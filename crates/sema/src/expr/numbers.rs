@@ -86,7 +86,7 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Settles arithmetic in a type of numbers or of vectors, which reaches all its operands.
-    pub(super) fn settle(&mut self, node: NodeId, ty: Ty) -> Option<NodeId> {
+    pub fn settle(&mut self, node: NodeId, ty: Ty) -> Option<NodeId> {
         let Node { kind, ty: own, span, is_literal, .. } = self.nodes[node];
         match kind {
             _ if self.types.is_vector(ty) && !self.types.is_vector(own) => {

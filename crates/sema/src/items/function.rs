@@ -279,14 +279,14 @@ impl<'a> Analyzer<'a> {
         (self.program.functions.push(function), ty)
     }
 
-    /// C's `malloc`, as `Fn[usize] -> ptr`.
-    pub fn allocator(&mut self) -> FunctionId {
-        self.allocator.unwrap_or_else(|| {
-            let signature = FunctionTy { parameters: &[Ty::USIZE], result: Ty::PTR, variadic: false, counted: false, convention: Convention::C };
+    /// A C function that takes so many `usize`s and gives a `ptr`, with its type.
+    pub fn allocator(&mut self, name: &'static str, parameters: usize) -> (FunctionId, Ty) {
+        self.allocators.get(name).copied().unwrap_or_else(|| {
+            let signature = FunctionTy { parameters: self.arena.alloc_slice_fill_copy(parameters, Ty::USIZE), result: Ty::PTR, variadic: false, counted: false, convention: Convention::C };
             let ty = self.types.intern(TyKind::Function(self.arena.alloc(signature)));
             let function = Function {
-                name: "malloc".into(),
-                symbol: "malloc".into(),
+                name: name.into(),
+                symbol: name.into(),
                 ty: self.function_ir(ty),
                 definition: Definition::Import,
                 linkage: Linkage::Foreign,
@@ -295,7 +295,7 @@ impl<'a> Analyzer<'a> {
                 hints: FunctionHints::default(),
                 startup: None,
             };
-            *self.allocator.insert(self.program.functions.push(function))
+            *self.allocators.entry(name).or_insert((self.program.functions.push(function), ty))
         })
     }
 }

@@ -117,6 +117,13 @@ impl<'a> Analyzer<'a> {
         }
     }
 
+    /// Declares inline assembly, which is called where it stands.
+    pub fn declare_anonymous(&mut self, ast: &'a Declaration<'a>, span: Span) -> DeclId {
+        let decl = self.declare(ast, span, Some(InBlock { owner: self.frame.body.function, visible: &[] }));
+        self.decls[decl].is_used = true;
+        decl
+    }
+
     pub fn declare_in_block(&mut self, ast: &'a Declaration<'a>, span: Span) {
         let decl = self.declare(ast, span, Some(InBlock { owner: self.frame.body.function, visible: &[] }));
         let is_global = matches!(ast.kind, DeclarationKind::Global(_));
