@@ -53,7 +53,8 @@ impl<'a> Analyzer<'a> {
         let ExprKind::Binary(inner, first, middle) = left.kind else { return };
         if level_in_c(op).zip(level_in_c(inner)).is_some_and(|(outer, inner)| outer > inner) {
             let rest = self.quote(Span::new(left.span.end, span.end), " …");
-            let (first, middle, (a, b)) = (self.quote(first.span, "…"), self.quote(middle.span, "…"), (inner.text(), op.text()));
+            let (first, middle, (a, b)) =
+                (self.quote(first.span, "…"), self.quote(middle.span, "…"), (inner.text(), op.text()));
             let diagnostic = warning("W0036", format!("`{b}` does not bind tighter than `{a}`, as it does in C"))
                 .at(span, format!("this means `({first} {a} {middle}){rest}`"));
             self.warn(diagnostic.help(format!("write those parentheses, or `{first} {a} ({middle}{rest})`")));
@@ -71,7 +72,8 @@ impl<'a> Analyzer<'a> {
     /// Takes each operand as written and as settled.
     pub fn lint_comparison(&mut self, op: CompareOp, sides: [(NodeId, NodeId); 2], span: Span) {
         let is_on_left = self.nodes[sides[0].1].bits().is_none();
-        let ((written, settled), (bound, settled_bound)) = if is_on_left { (sides[0], sides[1]) } else { (sides[1], sides[0]) };
+        let ((written, settled), (bound, settled_bound)) =
+            if is_on_left { (sides[0], sides[1]) } else { (sides[1], sides[0]) };
         let variable = if let Kind::Variable(id) = self.nodes[written].kind { Some(id) } else { None };
         let byte = variable.filter(|&id| self.variables[id].is_accidental_byte);
         let Some(number) = self.int_value(settled_bound) else {
@@ -81,9 +83,16 @@ impl<'a> Analyzer<'a> {
             return;
         };
         // Arithmetic may be wider than its type, and an operand of the other sign is reinterpreted.
-        let is_plain = !matches!(self.nodes[written].kind, Kind::Arithmetic(..) | Kind::Prefix(..)) && self.nodes[settled].bits().is_none();
-        let (Some(int), Some(common)) = (self.types.int(self.ty(written)), self.types.int(self.ty(settled))) else { return };
-        if !is_plain || !self.nodes[bound].is_literal || int.bits == 128 || int.signed != common.signed && int.bits == common.bits {
+        let is_plain = !matches!(self.nodes[written].kind, Kind::Arithmetic(..) | Kind::Prefix(..))
+            && self.nodes[settled].bits().is_none();
+        let (Some(int), Some(common)) = (self.types.int(self.ty(written)), self.types.int(self.ty(settled))) else {
+            return;
+        };
+        if !is_plain
+            || !self.nodes[bound].is_literal
+            || int.bits == 128
+            || int.signed != common.signed && int.bits == common.bits
+        {
             return;
         }
         let outcome = |value: i128| {
@@ -163,9 +172,12 @@ impl<'a> Analyzer<'a> {
                     self.explain_byte(diagnostic.at(bound, "so it may never get here"), id)
                 }
                 None if name.starts_with('_') || variable.access.volatile => continue,
-                None if variable.uses > 0 => warning("W0027", format!("`{name}` is assigned but never read")).at(span, ""),
+                None if variable.uses > 0 => {
+                    warning("W0027", format!("`{name}` is assigned but never read")).at(span, "")
+                }
                 None => {
-                    let (code, what) = if variable.is_parameter { ("W0008", "parameter") } else { ("W0005", "variable") };
+                    let (code, what) =
+                        if variable.is_parameter { ("W0008", "parameter") } else { ("W0005", "variable") };
                     let diagnostic = warning(code, format!("the {what} `{name}` is never used")).at(span, "");
                     diagnostic.help(format!("if that is intended, call it `_{name}`"))
                 }
@@ -175,7 +187,8 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn lint_unused_declarations(&mut self) {
-        let own: Vec<DeclId> = self.decls.indices().filter(|&decl| !self.modules[self.decls[decl].module].is_library()).collect();
+        let own: Vec<DeclId> =
+            self.decls.indices().filter(|&decl| !self.modules[self.decls[decl].module].is_library()).collect();
         for &decl in &own {
             let Decl { ast, span, module, is_used, .. } = self.decls[decl];
             if ast.type_parameters.is_empty() {
@@ -183,7 +196,8 @@ impl<'a> Analyzer<'a> {
             }
             let after_parameters = Span::new(ast.type_parameters[ast.type_parameters.len() - 1].span.end, span.end);
             let used: rustc_hash::FxHashSet<&str> = words(self.sources.text(after_parameters)).collect();
-            let unused: Vec<Name> = ast.type_parameters.iter().copied().filter(|&name| !used.contains(self.text(name))).collect();
+            let unused: Vec<Name> =
+                ast.type_parameters.iter().copied().filter(|&name| !used.contains(self.text(name))).collect();
             unused.into_iter().for_each(|name| self.unused(name, "W0032", "type parameter"));
             if !is_used {
                 self.in_module(module, |this| this.mention_words(after_parameters));
@@ -198,7 +212,10 @@ impl<'a> Analyzer<'a> {
             return;
         }
         if !is_used && !self.unchecked_words.contains(&ast.name.symbol) {
-            let is_entry = self.is_main(decl) || ["@entrypoint", "@cuda", "@kernel"].iter().any(|word| self.attribute(ast.attributes, word).is_some());
+            let is_entry = self.is_main(decl)
+                || ["@entrypoint", "@cuda", "@kernel"]
+                    .iter()
+                    .any(|word| self.attribute(ast.attributes, word).is_some());
             let (code, what) = match ast.kind {
                 DeclarationKind::Function(function) if !is_entry => match function.body {
                     FunctionBody::Assembly(_) => ("W0011", "assembly function"),
@@ -219,7 +236,8 @@ impl<'a> Analyzer<'a> {
             _ => return,
         };
         // A struct none of whose fields is named is there for its layout.
-        let is_named = |name: &Name| self.mentioned.contains(&name.symbol) || self.unchecked_words.contains(&name.symbol);
+        let is_named =
+            |name: &Name| self.mentioned.contains(&name.symbol) || self.unchecked_words.contains(&name.symbol);
         let (named, unnamed): (Vec<Name>, Vec<Name>) = parts.into_iter().partition(is_named);
         unnamed.into_iter().filter(|_| !named.is_empty()).for_each(|name| self.unused(name, code, what));
     }

@@ -90,7 +90,8 @@ impl<'a> Analyzer<'a> {
             return self.load(file.path.clone(), file, Provenance::Library(relative.into()), at);
         }
         let spell = |file: &str| format!("std::{}", file.trim_end_matches(".thrust").replace('/', "::"));
-        let (wanted, known) = (spell(relative), self.host.library_files().iter().map(|file| spell(file)).collect::<Vec<_>>());
+        let (wanted, known) =
+            (spell(relative), self.host.library_files().iter().map(|file| spell(file)).collect::<Vec<_>>());
         let last = |path: &str| path.rsplit("::").next().unwrap_or_default().to_owned();
         let moved = known.iter().filter(|path| last(path) == last(&wanted)).min_by_key(|path| path.len());
         let diagnostic = located(error("E0035", format!("the library has no module `{wanted}`")), at);
@@ -150,7 +151,8 @@ impl<'a> Analyzer<'a> {
             return self.fail(error("E0035", "a file cannot import itself").at(at, ""));
         }
         let waiting = self.modules[first..].iter().filter(|module| module.is_loading).chain([&self.modules[first]]);
-        let names: Vec<String> = waiting.map(|module| self.sources.file(module.file).path().display().to_string()).collect();
+        let names: Vec<String> =
+            waiting.map(|module| self.sources.file(module.file).path().display().to_string()).collect();
         let diagnostic = error("E0035", "these files import each other").at(at, "this closes the cycle");
         self.fail(diagnostic.note(names.join(" imports ")).help("move what they share into a file of its own"))
     }
@@ -241,7 +243,7 @@ impl<'a> Analyzer<'a> {
         };
         let mut parts: Vec<&str> = importer.split('/').collect();
         for part in ["..", path].into_iter().flat_map(|path| path.split('/')).filter(|&part| part != ".") {
-            if part == ".." { drop(parts.pop()) } else { parts.push(part) }
+            if part == ".." { _ = parts.pop() } else { parts.push(part) }
         }
         self.load_library(&parts.join("/"), at)
     }

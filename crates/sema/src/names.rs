@@ -268,7 +268,11 @@ impl<'a> Analyzer<'a> {
             return diagnostic.help(format!("`{text}` is a builtin, which is called: `{text}(…)`"));
         }
         let offers = |module: UnitId| self.offered(module, name.symbol).is_some_and(|decl| self.decls[decl].is_public);
-        let holders = module.namespaces.values().flatten().filter(|bound| bound.only.is_none() && bound.module.is_some_and(offers));
+        let holders = module
+            .namespaces
+            .values()
+            .flatten()
+            .filter(|bound| bound.only.is_none() && bound.module.is_some_and(offers));
         if let Some(holder) = holders.min_by_key(|bound| bound.path[0].span) {
             let path: Vec<&str> = holder.path.iter().map(|&name| self.text(name)).collect();
             return diagnostic.help(format!("did you mean `{}::{text}`?", path.join("::")));

@@ -152,7 +152,10 @@ pub(crate) const QUESTIONS: &[(&str, Question)] = &[
     ("isBigEndian", |target| target.layout.big_endian),
     ("isLittleEndian", |target| !target.layout.big_endian),
     ("isElf", |target| {
-        !(target.is_darwin() || target.is_windows() || target.os_is(&["aix"]) || target.arch_is(&["wasm", "spir", "nvptx"]))
+        !(target.is_darwin()
+            || target.is_windows()
+            || target.os_is(&["aix"])
+            || target.arch_is(&["wasm", "spir", "nvptx"]))
     }),
     ("isMachO", Target::is_darwin),
     ("isCoff", Target::is_windows),

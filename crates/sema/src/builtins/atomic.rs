@@ -42,8 +42,13 @@ fn subject<'a>(this: &mut Analyzer<'a>, call: Use<'a>) -> Option<(NodeId, Ty, Or
             return Some((this.address_of(place, false, expr.span), ty, ordering));
         }
     };
-    let message = format!("`{}` needs an integer variable of up to 64 bits, declared `atomicRelax` or stronger", call.name);
-    this.fail(error("E0056", message).at(expr.span, problem).help("declare it as in `static mut atomicRelax count: u32 = 0;`"))
+    let message =
+        format!("`{}` needs an integer variable of up to 64 bits, declared `atomicRelax` or stronger", call.name);
+    this.fail(
+        error("E0056", message)
+            .at(expr.span, problem)
+            .help("declare it as in `static mut atomicRelax count: u32 = 0;`"),
+    )
 }
 
 pub(super) fn operation<'a>(this: &mut Analyzer<'a>, call: Use<'a>) -> Option<NodeId> {
@@ -70,12 +75,16 @@ fn compare_and_swap<'a>(this: &mut Analyzer<'a>, call: Use<'a>) -> Option<NodeId
     let (success, failure) = (ordering_word(this, call.argument(3))?, ordering_word(this, call.argument(4))?);
     if matches!(failure, Ordering::Release | Ordering::AcquireRelease) || failure > success {
         let diagnostic = error("E0056", "the ordering on failure is too strong").at(call.argument(4).span, "");
-        return this.fail(diagnostic.note("it cannot be `atomicDrop` or `atomicSync`, or stronger than that on success"));
+        return this
+            .fail(diagnostic.note("it cannot be `atomicDrop` or `atomicSync`, or stronger than that on success"));
     }
     Some(this.operation(&[address, expected, desired], Ty::BOOL, call.span, move |this, values, _| {
-        let (builder, &[address, slot, desired]) = (&mut this.builder, values) else { unreachable!("there are three operands") };
+        let (builder, &[address, slot, desired]) = (&mut this.builder, values) else {
+            unreachable!("there are three operands")
+        };
         let expected = builder.load(&this.program.types, slot);
-        let found = builder.push(Op::CompareExchange { address, expected, desired, success, failure }, builder.ty(expected));
+        let found =
+            builder.push(Op::CompareExchange { address, expected, desired, success, failure }, builder.ty(expected));
         let swapped = builder.compare(CompareOp::Equal, found, expected);
         let then = builder.empty_region();
         builder.open();

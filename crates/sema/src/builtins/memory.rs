@@ -28,10 +28,15 @@ pub(super) const BUILTINS: &[Builtin] = &[
 fn copy<'a>(this: &mut Analyzer<'a>, call: Use<'a>) -> Option<NodeId> {
     let operands = [address(this, call, 0), address(this, call, 1), integer(this, call, 2, Ty::USIZE)];
     let may_overlap = call.name == "memmove";
-    Some(this.operation(&[operands[0]?, operands[1]?, operands[2]?], Ty::PTR, call.span, move |this, values, result| {
-        this.builder.effect(Op::CopyBytes { from: values[0], to: values[1], size: values[2], may_overlap });
-        this.builder.reinterpret(values[1], result)
-    }))
+    Some(this.operation(
+        &[operands[0]?, operands[1]?, operands[2]?],
+        Ty::PTR,
+        call.span,
+        move |this, values, result| {
+            this.builder.effect(Op::CopyBytes { from: values[0], to: values[1], size: values[2], may_overlap });
+            this.builder.reinterpret(values[1], result)
+        },
+    ))
 }
 
 fn address<'a>(this: &mut Analyzer<'a>, call: Use<'a>, position: usize) -> Option<NodeId> {
@@ -63,7 +68,8 @@ impl Analyzer<'_> {
         };
         let (function, signature) = self.allocator(name, numbers.len());
         let callee = self.node(Kind::Function(function), signature, span);
-        let arguments = self.arena.alloc_slice_fill_with(numbers.len(), |at| self.bits(numbers[at].into(), Ty::USIZE, span));
+        let arguments =
+            self.arena.alloc_slice_fill_with(numbers.len(), |at| self.bits(numbers[at].into(), Ty::USIZE, span));
         let (memory, pointer) = (self.node(Kind::Call(callee, arguments), Ty::PTR, span), self.types.pointer(ty));
         self.reinterpret(memory, pointer)
     }

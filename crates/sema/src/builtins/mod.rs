@@ -36,7 +36,8 @@ type Check = for<'a> fn(&mut Analyzer<'a>, Use<'a>) -> Option<NodeId>;
 type Builtin = (&'static str, usize, Check);
 
 static BUILTINS: LazyLock<FxHashMap<&str, (usize, Check)>> = LazyLock::new(|| {
-    let listed = [atomic::BUILTINS, compile_time::BUILTINS, memory::BUILTINS, type_queries::BUILTINS, variadic::BUILTINS];
+    let listed =
+        [atomic::BUILTINS, compile_time::BUILTINS, memory::BUILTINS, type_queries::BUILTINS, variadic::BUILTINS];
     let about_target = QUESTIONS.iter().map(|&(name, _)| (name, 0, compile_time::target_question as Check));
     let about_types = type_queries::QUESTIONS.iter().map(|&(name, _)| (name, 1, type_queries::question as Check));
     let atomics = atomic::OPERATIONS.iter().map(|&(name, _)| (name, 2, atomic::operation as Check));

@@ -81,7 +81,8 @@ fn measure<'a>(this: &mut Analyzer<'a>, call: Use<'a>, result: Ty, pick: fn(Layo
 fn bit_size<'a>(this: &mut Analyzer<'a>, call: Use<'a>) -> Option<NodeId> {
     let ty = subject(this, call, 0)?;
     this.complete(ty, call.span)?;
-    let (lane, lanes) = (this.types.lane(ty), if let TyKind::Vector { count, .. } = this.types.kind(ty) { count } else { 1 });
+    let (lane, lanes) =
+        (this.types.lane(ty), if let TyKind::Vector { count, .. } = this.types.kind(ty) { count } else { 1 });
     let bits = match this.types.float(lane) {
         Some(float) => float.bits().into(),
         None if lane == Ty::BOOL => 1,

@@ -36,7 +36,9 @@ pub(super) const BUILTINS: &[Builtin] = &[
     }),
     ("arbitraryArgsEnd", 1, |this, call| {
         let list = this.expect(call.argument(0), Ty::PTR)?;
-        Some(this.operation(&[list], Ty::VOID, call.span, |this, values, void| this.builder.push(Op::VaEnd(values[0]), void)))
+        Some(this.operation(&[list], Ty::VOID, call.span, |this, values, void| {
+            this.builder.push(Op::VaEnd(values[0]), void)
+        }))
     }),
 ];
 
@@ -75,7 +77,9 @@ fn next<'a>(this: &mut Analyzer<'a>, call: Use<'a>, list: NodeId, written: &'a E
         let diagnostic = error("E0057", format!("`{}` cannot be read from an argument list", this.show(ty)));
         return this.fail(diagnostic.at(written.span, "").help("read a `ptr`, and cast that"));
     }
-    let wide = this.operation(&[list], this.promoted(ty), call.span, |this, values, ty| this.builder.push(Op::VaArg(values[0]), ty));
+    let wide = this.operation(&[list], this.promoted(ty), call.span, |this, values, ty| {
+        this.builder.push(Op::VaArg(values[0]), ty)
+    });
     Some(this.convert_number(wide, ty))
 }
 

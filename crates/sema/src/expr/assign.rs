@@ -29,12 +29,19 @@ impl<'a> Analyzer<'a> {
         self.fail(diagnostic.also(name.span, format!("it is {what}")).help(help))
     }
 
-    pub(super) fn assignment(&mut self, op: Option<BinaryOp>, target: &'a Expr<'a>, value: &'a Expr<'a>, span: Span) -> Option<NodeId> {
+    pub(super) fn assignment(
+        &mut self,
+        op: Option<BinaryOp>,
+        target: &'a Expr<'a>,
+        value: &'a Expr<'a>,
+        span: Span,
+    ) -> Option<NodeId> {
         let is_target = |other: &Expr| target.as_name().zip(other.as_name()).is_some_and(|(a, b)| a.symbol == b.symbol);
         if let (None, ExprKind::Step { prefix: false, place, .. }) = (op, value.kind)
             && is_target(place)
         {
-            let diagnostic = warning("W0038", "this assignment is from the older dialect").at(span, "it steps the variable");
+            let diagnostic =
+                warning("W0038", "this assignment is from the older dialect").at(span, "it steps the variable");
             self.warn(diagnostic.help(format!("write just `{};`", self.quote(value.span, "x++"))));
             return self.expr(value);
         }
@@ -63,7 +70,8 @@ impl<'a> Analyzer<'a> {
             self.float_literal(1.0, span)
         } else {
             let text = self.quote(target.span, "p");
-            let help = self.types.is_pointer(ty).then(|| format!("pointers have no arithmetic: write `{text} = {text}[1]`"));
+            let help =
+                self.types.is_pointer(ty).then(|| format!("pointers have no arithmetic: write `{text} = {text}[1]`"));
             let diagnostic = error("E0030", format!("{word} does not apply to `{}`", self.show(ty)));
             return self.fail(diagnostic.at(span, "").maybe_help(help));
         };

@@ -51,12 +51,13 @@ impl<'a> Analyzer<'a> {
         if matches!(self.types.kind(ty), TyKind::Function(_)) {
             return Some(meaning);
         }
-        self.find_in_module(name).filter(|&outer| matches!(outer, Meaning::Declaration(decl) if self.decls[decl].is_function()))
+        self.find_in_module(name)
+            .filter(|&outer| matches!(outer, Meaning::Declaration(decl) if self.decls[decl].is_function()))
     }
 
     /// Reports the errors in the arguments of a call that has failed.
     fn check_only(&mut self, arguments: &'a [Argument<'a>]) -> Option<NodeId> {
-        arguments.iter().for_each(|argument| drop(self.type_or_type_of(&argument.value)));
+        arguments.iter().for_each(|argument| _ = self.type_or_type_of(&argument.value));
         None
     }
 
@@ -69,7 +70,9 @@ impl<'a> Analyzer<'a> {
         };
         self.refuse_names(arguments, "a call through a `Fn` value")?;
         let values = self.each(arguments.iter(), |this, argument| this.operand(&argument.value))?;
-        if let Some(diagnostic) = self.wrong_count("E0022", "this function", signature.parameters.len(), signature.variadic, arguments, span) {
+        if let Some(diagnostic) =
+            self.wrong_count("E0022", "this function", signature.parameters.len(), signature.variadic, arguments, span)
+        {
             return self.fail(diagnostic);
         }
         self.complete(signature.result, span)?;
@@ -83,7 +86,15 @@ impl<'a> Analyzer<'a> {
         self.fail(error("E0044", format!("{callee} takes no named arguments")).at(name.span, ""))
     }
 
-    pub fn wrong_count(&self, code: &'static str, callee: &str, expected: usize, variadic: bool, given: &[Argument], span: Span) -> Option<Diagnostic> {
+    pub fn wrong_count(
+        &self,
+        code: &'static str,
+        callee: &str,
+        expected: usize,
+        variadic: bool,
+        given: &[Argument],
+        span: Span,
+    ) -> Option<Diagnostic> {
         if given.len() == expected || variadic && given.len() > expected {
             return None;
         }
@@ -96,7 +107,12 @@ impl<'a> Analyzer<'a> {
     }
 
     /// The arguments, checked, in the order of the parameters.
-    pub fn arguments_for(&mut self, decl: DeclId, arguments: &'a [Argument<'a>], span: Span) -> Option<&'a mut [NodeId]> {
+    pub fn arguments_for(
+        &mut self,
+        decl: DeclId,
+        arguments: &'a [Argument<'a>],
+        span: Span,
+    ) -> Option<&'a mut [NodeId]> {
         let (ast, function) = (self.decls[decl].ast, self.function_syntax(decl));
         let values = self.each(arguments.iter(), |this, argument| this.operand(&argument.value));
         let variadic = self.attribute(ast.attributes, "@arbitraryArgs").is_some();
@@ -109,19 +125,31 @@ impl<'a> Analyzer<'a> {
         };
         if arguments.len() != function.parameters.len() {
             let code = if self.decls[decl].is_generic() { "E0050" } else { "E0022" };
-            let name = if self.text(ast.name).is_empty() { "this assembly".into() } else { format!("`{}`", self.text(ast.name)) };
-            if let Some(diagnostic) = self.wrong_count(code, &name, function.parameters.len(), variadic, arguments, span) {
-                let is_given = |position: usize| order.as_ref().map_or(position < arguments.len(), |order| order[position].is_some());
+            let name = if self.text(ast.name).is_empty() {
+                "this assembly".into()
+            } else {
+                format!("`{}`", self.text(ast.name))
+            };
+            if let Some(diagnostic) =
+                self.wrong_count(code, &name, function.parameters.len(), variadic, arguments, span)
+            {
+                let is_given = |position: usize| {
+                    order.as_ref().map_or(position < arguments.len(), |order| order[position].is_some())
+                };
                 let missing = function.parameters.iter().enumerate().find(|&(position, _)| !is_given(position));
                 return self.fail(match missing {
-                    Some((_, parameter)) => diagnostic.also(parameter.name.span.to(parameter.ty.span), "this one is missing"),
+                    Some((_, parameter)) => {
+                        diagnostic.also(parameter.name.span.to(parameter.ty.span), "this one is missing")
+                    }
                     None => diagnostic.also(ast.name.span, "declared here"),
                 });
             }
         }
         let values = values?;
         Some(match order {
-            Some(order) => self.arena.alloc_slice_copy(&order.into_iter().flatten().map(|at| values[at]).collect::<Vec<_>>()),
+            Some(order) => {
+                self.arena.alloc_slice_copy(&order.into_iter().flatten().map(|at| values[at]).collect::<Vec<_>>())
+            }
             None => values,
         })
     }
@@ -129,7 +157,8 @@ impl<'a> Analyzer<'a> {
     /// For each parameter, the position of its argument.
     fn order_named(&mut self, decl: DeclId, arguments: &[Argument]) -> Option<Vec<Option<usize>>> {
         let parameters = self.function_syntax(decl).parameters;
-        let by_name: rustc_hash::FxHashMap<_, _> = parameters.iter().map(|parameter| parameter.name.symbol).zip(0..).collect();
+        let by_name: rustc_hash::FxHashMap<_, _> =
+            parameters.iter().map(|parameter| parameter.name.symbol).zip(0..).collect();
         let (mut order, mut first_named) = (vec![None; parameters.len()], None);
         for (position, argument) in arguments.iter().enumerate() {
             let Some(name) = argument.name else {
@@ -142,7 +171,8 @@ impl<'a> Analyzer<'a> {
             };
             first_named.get_or_insert(name.span);
             let Some(&parameter) = by_name.get(&name.symbol) else {
-                let message = format!("`{}` has no parameter `{}`", self.text(self.decls[decl].ast.name), self.text(name));
+                let message =
+                    format!("`{}` has no parameter `{}`", self.text(self.decls[decl].ast.name), self.text(name));
                 let known = parameters.iter().map(|parameter| self.text(parameter.name));
                 return self.fail(error("E0044", message).at(name.span, "").suggest(self.text(name), known));
             };
@@ -154,23 +184,38 @@ impl<'a> Analyzer<'a> {
         Some(order)
     }
 
-    pub fn call_declaration(&mut self, decl: DeclId, written: &'a [Expr<'a>], arguments: &'a [Argument<'a>], span: Span) -> Option<NodeId> {
+    pub fn call_declaration(
+        &mut self,
+        decl: DeclId,
+        written: &'a [Expr<'a>],
+        arguments: &'a [Argument<'a>],
+        span: Span,
+    ) -> Option<NodeId> {
         let values = self.arguments_for(decl, arguments, span)?;
         let function = self.instance_for(decl, written, values, span)?;
         self.call_function(function, values, span)
     }
 
     /// The instance of a function for the type arguments that are written and those that the values imply.
-    pub fn instance_for(&mut self, decl: DeclId, written: &'a [Expr<'a>], values: &[NodeId], span: Span) -> Option<FunctionId> {
+    pub fn instance_for(
+        &mut self,
+        decl: DeclId,
+        written: &'a [Expr<'a>],
+        values: &[NodeId],
+        span: Span,
+    ) -> Option<FunctionId> {
         let ast = self.decls[decl].ast;
         if let Some(extra) = written.get(ast.type_parameters.len()) {
-            let message = format!("`{}` takes {}", self.text(ast.name), count(ast.type_parameters.len(), "type argument"));
-            return self.fail(error("E0049", message).at(extra.span, "not expected").also(ast.name.span, "declared here"));
+            let message =
+                format!("`{}` takes {}", self.text(ast.name), count(ast.type_parameters.len(), "type argument"));
+            return self
+                .fail(error("E0049", message).at(extra.span, "not expected").also(ast.name.span, "declared here"));
         }
         if ast.type_parameters.is_empty() {
             return self.function(decl, &[], span);
         }
-        let (written, patterns) = (self.resolve_all(written, Self::resolve_type)?, self.parameter_patterns(decl, span)?);
+        let (written, patterns) =
+            (self.resolve_all(written, Self::resolve_type)?, self.parameter_patterns(decl, span)?);
         let arguments = self.infer(decl, written, patterns.iter().copied().zip(values.iter().copied()), span)?;
         self.function(decl, arguments, span)
     }
@@ -192,7 +237,12 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Settles the arguments as the callee takes them.
-    fn pass(&mut self, signature: &FunctionTy, values: &'a mut [NodeId], function: Option<FunctionId>) -> Option<&'a [NodeId]> {
+    fn pass(
+        &mut self,
+        signature: &FunctionTy,
+        values: &'a mut [NodeId],
+        function: Option<FunctionId>,
+    ) -> Option<&'a [NodeId]> {
         let instance = function.map(|function| self.instances[&function]);
         let declared = instance.map_or(&[][..], |instance| self.function_syntax(instance.decl).parameters);
         let mut all_good = true;
@@ -211,7 +261,9 @@ impl<'a> Analyzer<'a> {
         if signature.variadic && fixed > 0 {
             self.lint_format(values[fixed - 1], &values[fixed..]);
         }
-        if let Some(list) = values.last_mut().filter(|_| function.is_some_and(|function| self.takes_list_by_value(function))) {
+        if let Some(list) =
+            values.last_mut().filter(|_| function.is_some_and(|function| self.takes_list_by_value(function)))
+        {
             let (ty, span) = (self.ty(*list), self.nodes[*list].span);
             let slot = self.types.pointer(ty);
             let address = self.reinterpret(*list, slot);

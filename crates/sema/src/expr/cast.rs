@@ -9,7 +9,13 @@ use crate::types::{Ty, TyKind};
 
 impl<'a> Analyzer<'a> {
     /// Directly `under_deref`, an element that is a pointer stands for its slot.
-    pub(super) fn cast(&mut self, value: &'a Expr<'a>, ty: &'a Expr<'a>, under_deref: bool, span: Span) -> Option<NodeId> {
+    pub(super) fn cast(
+        &mut self,
+        value: &'a Expr<'a>,
+        ty: &'a Expr<'a>,
+        under_deref: bool,
+        span: Span,
+    ) -> Option<NodeId> {
         let (node, ty) = (self.operand(value), self.sized_type(ty));
         let (mut node, ty) = (node?, ty?);
         if self.nodes[node].is_slot && self.types.is_pointer(ty) && (under_deref || self.is_hidden_string(node)) {
@@ -45,7 +51,9 @@ impl<'a> Analyzer<'a> {
     /// Whether this is `s[0]` for an `s` of the older dialect, which points at a hidden string variable.
     fn is_hidden_string(&self, slot: NodeId) -> bool {
         let Kind::Offset(base, _) = self.nodes[slot].kind else { return false };
-        let is_hidden = |id| self.variables[id].remembered.is_some() && self.types.is_pointer(self.variables[id].ty);
+        let is_hidden = |id: crate::stmt::VariableId| {
+            self.variables[id].remembered.is_some() && self.types.is_pointer(self.variables[id].ty)
+        };
         matches!(self.nodes[base].kind, Kind::Variable(id) if is_hidden(id))
     }
 
@@ -71,7 +79,9 @@ impl<'a> Analyzer<'a> {
             (Pointer { to: Ty::VOID, .. }, Function(_)) => node,
             (Array { element: a, .. }, Thin { element: b, .. }) if self.types_match(a, b, span) => self.stored(node)?,
             (Array { .. }, Pointer { .. }) => self.stored(node)?,
-            (Struct { .. } | Scalar(_), Pointer { .. }) if from != Ty::CHAR && self.nodes[node].is_place => self.stored(node)?,
+            (Struct { .. } | Scalar(_), Pointer { .. }) if from != Ty::CHAR && self.nodes[node].is_place => {
+                self.stored(node)?
+            }
             _ if self.types_match(from, to, span) => node,
             _ => return None,
         };
@@ -97,9 +107,13 @@ impl<'a> Analyzer<'a> {
                 Some(format!("`deref` takes everything to its right: write `(deref {text}) as {target}`"))
             }
             (TyKind::Scalar(_) | TyKind::Pointer { .. }, _) if to == Ty::BOOL => Some("compare it instead".into()),
-            (_, TyKind::Scalar(_)) if from == Ty::BOOL => Some(format!("go through an integer: `{text} as u8 as {target}`")),
+            (_, TyKind::Scalar(_)) if from == Ty::BOOL => {
+                Some(format!("go through an integer: `{text} as u8 as {target}`"))
+            }
             (TyKind::Vector { .. }, _) | (_, TyKind::Vector { .. }) => Some("convert the lanes one by one".into()),
-            _ if self.types.is_pointer_like(from) && (self.types.is_pointer_like(to) || self.types.int(to).is_some()) => {
+            _ if self.types.is_pointer_like(from)
+                && (self.types.is_pointer_like(to) || self.types.int(to).is_some()) =>
+            {
                 Some(format!("go through an untyped pointer: `{text} as ptr as {target}`"))
             }
             _ => None,

@@ -166,7 +166,9 @@ impl<'a> Analyzer<'a> {
     fn enum_member(&mut self, owner: &'a Expr<'a>, member: Name, span: Span) -> Option<NodeId> {
         if let ExprKind::Path(path) = owner.kind {
             match self.resolve_path(path, Wanted::Value) {
-                Meaning::Declaration(decl) if self.decls[decl].is_enum() => return self.member_value(decl, member, span),
+                Meaning::Declaration(decl) if self.decls[decl].is_enum() => {
+                    return self.member_value(decl, member, span);
+                }
                 Meaning::Broken => return None,
                 _ => {}
             }

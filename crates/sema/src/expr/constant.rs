@@ -24,7 +24,13 @@ impl<'a> Analyzer<'a> {
             let diagnostic = error("E0001", format!("{what} has to be an integer"));
             return self.fail(diagnostic.at(expr.span, format!("this is `{}`", self.show(self.ty(node)))));
         };
-        let wide = if int.signed { Ty::S64 } else if int.bits > 64 { Ty::U128 } else { Ty::U64 };
+        let wide = if int.signed {
+            Ty::S64
+        } else if int.bits > 64 {
+            Ty::U128
+        } else {
+            Ty::U64
+        };
         let node = if self.nodes[node].is_literal { self.natural(node)? } else { self.settle(node, wide)? };
         let bits = self.require_constant(node, what)?.bits()?;
         Some(self.types.int(self.ty(node))?.extend(bits))
@@ -87,15 +93,21 @@ impl<'a> Analyzer<'a> {
             Kind::Bits(bits) => Constant::Bits(bits.get()),
             Kind::Text(bytes) => Constant::Address { global: self.string_global(bytes, span), offset: 0 },
             Kind::Function(function) => Constant::Function(function),
-            Kind::Aggregate(parts) => Constant::Aggregate(parts.iter().map(|&part| self.evaluate(part)).collect::<Evaluated<_>>()?),
+            Kind::Aggregate(parts) => {
+                Constant::Aggregate(parts.iter().map(|&part| self.evaluate(part)).collect::<Evaluated<_>>()?)
+            }
             Kind::Storage(value) => {
                 let (constant, id) = (self.evaluate(value)?, self.ir(self.ty(value)));
                 Constant::Address { global: self.add_literal(id, constant, true, span), offset: 0 }
             }
             Kind::Reinterpret(inner) => match self.evaluate(inner)? {
                 // The linker can put an address only where a pointer goes.
-                Constant::Address { .. } | Constant::Function(_) if !self.types.is_pointer_like(ty) => return Err(Some(node)),
-                Constant::Aggregate(_) if self.types.is_vector(self.ty(inner)) && self.ir(ty) != self.ir(self.ty(inner)) => {
+                Constant::Address { .. } | Constant::Function(_) if !self.types.is_pointer_like(ty) => {
+                    return Err(Some(node));
+                }
+                Constant::Aggregate(_)
+                    if self.types.is_vector(self.ty(inner)) && self.ir(ty) != self.ir(self.ty(inner)) =>
+                {
                     return Err(Some(node));
                 }
                 constant => constant,
@@ -109,13 +121,18 @@ impl<'a> Analyzer<'a> {
                 whole.part(index as usize).ok_or(Some(node))?
             }
             Kind::Offset(base, index) => {
-                let (Constant::Address { global, offset: 0 }, index) = (self.evaluate(base)?, self.evaluate_bits(index)?) else {
+                let (Constant::Address { global, offset: 0 }, index) =
+                    (self.evaluate(base)?, self.evaluate_bits(index)?)
+                else {
                     return Err(Some(node));
                 };
                 let (element, storage) = (self.ir(ty), self.program.globals[global].ty);
                 let is_list = matches!(self.program.types[storage], thrust_ir::Type::Array { element: own, .. } if own == element);
                 let is_literal = !self.globals.contains_key(&global);
-                self.stored_value(global, node)?.part(index as usize).filter(|_| is_list && is_literal).ok_or(Some(node))?
+                self.stored_value(global, node)?
+                    .part(index as usize)
+                    .filter(|_| is_list && is_literal)
+                    .ok_or(Some(node))?
             }
             Kind::AddressOf { place, .. } => self.evaluate_address(place)?,
             Kind::Splat(lane) => Constant::Aggregate(vec![self.evaluate(lane)?; self.lane_count(ty)].into()),
@@ -129,7 +146,11 @@ impl<'a> Analyzer<'a> {
             },
             Kind::Unary(..) | Kind::Convert(_) | Kind::Binary { .. } | Kind::Compare { .. } => {
                 let mut lanes = self.evaluate_operation(node)?.into_iter().map(Constant::Bits);
-                if self.types.is_vector(ty) { Constant::Aggregate(lanes.collect()) } else { lanes.next().ok_or(Some(node))? }
+                if self.types.is_vector(ty) {
+                    Constant::Aggregate(lanes.collect())
+                } else {
+                    lanes.next().ok_or(Some(node))?
+                }
             }
             _ => return Err(Some(node)),
         })
@@ -158,7 +179,9 @@ impl<'a> Analyzer<'a> {
     fn evaluate_operation(&mut self, node: NodeId) -> Evaluated<Vec<u128>> {
         let Node { kind, ty, .. } = self.nodes[node];
         let (left, right, flip) = match kind {
-            Kind::Binary { left, right, flip, .. } | Kind::Compare { left, right, flip, .. } => (left, Some(right), flip),
+            Kind::Binary { left, right, flip, .. } | Kind::Compare { left, right, flip, .. } => {
+                (left, Some(right), flip)
+            }
             Kind::Unary(_, operand) | Kind::Convert(operand) => (operand, None, false),
             _ => return Err(Some(node)),
         };
@@ -188,13 +211,19 @@ impl<'a> Analyzer<'a> {
                 let offset = self.program.types.structure(id).ok_or(Some(place))?.fields[position as usize].offset;
                 (self.evaluate_address(whole)?, offset as i64)
             }
-            Kind::Element(whole, index) => (self.evaluate_address(whole)?, self.evaluate_index(index)?.wrapping_mul(size)),
+            Kind::Element(whole, index) => {
+                (self.evaluate_address(whole)?, self.evaluate_index(index)?.wrapping_mul(size))
+            }
             Kind::Offset(base, index) => (self.evaluate(base)?, self.evaluate_index(index)?.wrapping_mul(size)),
             _ => return Err(Some(place)),
         };
         match (base, self.types.int(Ty::USIZE)) {
-            (Constant::Address { global, offset }, _) => Ok(Constant::Address { global, offset: offset.wrapping_add(step) }),
-            (Constant::Bits(address), Some(int)) => Ok(Constant::Bits(int.truncate(address.wrapping_add(step as u128)))),
+            (Constant::Address { global, offset }, _) => {
+                Ok(Constant::Address { global, offset: offset.wrapping_add(step) })
+            }
+            (Constant::Bits(address), Some(int)) => {
+                Ok(Constant::Bits(int.truncate(address.wrapping_add(step as u128))))
+            }
             _ => Err(Some(place)),
         }
     }

@@ -27,7 +27,9 @@ impl<'a> Analyzer<'a> {
         }
         let other_reading = match (kind, self.types.kind(ty)) {
             (Kind::AddressOf { place, implicit: true }, _) => Some(place),
-            (Kind::Function(function), TyKind::Function(wanted)) => self.in_convention(function, wanted.convention, span),
+            (Kind::Function(function), TyKind::Function(wanted)) => {
+                self.in_convention(function, wanted.convention, span)
+            }
             _ => is_slot.then(|| self.address_of(node, false, span)),
         };
         if let Some(other) = other_reading.filter(|&other| self.accepts(other, ty)) {
@@ -38,7 +40,9 @@ impl<'a> Analyzer<'a> {
         let Some(demand) = demand else { return self.fail(diagnostic) };
         let named = self.interner.intern(self.sources.text(demand));
         self.fail(match self.scopes.find(named, self.frame.floor) {
-            Some((_, Meaning::Variable(id))) if self.variables[id].is_accidental_byte => self.explain_byte(diagnostic, id),
+            Some((_, Meaning::Variable(id))) if self.variables[id].is_accidental_byte => {
+                self.explain_byte(diagnostic, id)
+            }
             _ => diagnostic.also(demand, "expected because of this"),
         })
     }
@@ -106,8 +110,17 @@ impl<'a> Analyzer<'a> {
         let Node { kind, span, is_literal, .. } = self.nodes[node];
         let text = self.quote(span, "…");
         match (self.int_value(node), kind) {
-            (Some(number), _) if is_literal && self.types.float(ty).is_some() && text == number.to_string() => format!("{number}.0"),
-            (_, Kind::Arithmetic(..) | Kind::Binary { .. } | Kind::Compare { .. } | Kind::Logical { .. } | Kind::Deref(_)) => {
+            (Some(number), _) if is_literal && self.types.float(ty).is_some() && text == number.to_string() => {
+                format!("{number}.0")
+            }
+            (
+                _,
+                Kind::Arithmetic(..)
+                | Kind::Binary { .. }
+                | Kind::Compare { .. }
+                | Kind::Logical { .. }
+                | Kind::Deref(_),
+            ) => {
                 format!("({text}) as {}", self.show(ty))
             }
             _ => format!("{text} as {}", self.show(ty)),
@@ -121,7 +134,8 @@ impl<'a> Analyzer<'a> {
         let label = format!("expected `{expected}`, found `{found}`");
         if self.types_nearly_match(from, to, span) {
             let diagnostic = error("E0021", "these types differ in their attributes").at(span, label);
-            return diagnostic.note("packing, alignment, `@arbitraryArgs` and the calling convention are part of a type");
+            return diagnostic
+                .note("packing, alignment, `@arbitraryArgs` and the calling convention are part of a type");
         }
         let diagnostic = error("E0020", "mismatched types").at(span, label);
         diagnostic.maybe_help(self.mismatch_help(node, to))
@@ -132,33 +146,54 @@ impl<'a> Analyzer<'a> {
         let (text, cast) = (self.quote(span, "…"), self.as_type(node, to));
         let is_scalar = |ty: Ty| ty < Ty::PTR;
         Some(match (self.types.kind(from), self.types.kind(to)) {
-            _ if to == Ty::BOOL && self.types.is_number(from) => format!("a number is no condition: write `{text} != 0`"),
+            _ if to == Ty::BOOL && self.types.is_number(from) => {
+                format!("a number is no condition: write `{text} != 0`")
+            }
             _ if to == Ty::BOOL && self.types.is_pointer_like(from) => format!("write `{text} != nullptr`"),
-            _ if is_scalar(from) && is_scalar(to) => match (self.types.int(from), self.types.int(to), self.int_value(node)) {
-                (_, Some(int), Some(number)) if is_literal && !int.holds(number) => {
-                    format!("`{}` holds {} to {}", self.show(to), int.min(), int.max())
+            _ if is_scalar(from) && is_scalar(to) => {
+                match (self.types.int(from), self.types.int(to), self.int_value(node)) {
+                    (_, Some(int), Some(number)) if is_literal && !int.holds(number) => {
+                        format!("`{}` holds {} to {}", self.show(to), int.min(), int.max())
+                    }
+                    (Some(source), Some(target), _) if source.signed != target.signed => {
+                        let rank = if matches!(kind, Kind::Arithmetic(..)) && source.signed {
+                            ", and one signed operand makes the result signed"
+                        } else {
+                            ""
+                        };
+                        format!("signed and unsigned do not convert by themselves{rank}: write `{cast}`")
+                    }
+                    (Some(_), Some(_), _) => format!("this may lose bits, so it needs a cast: `{cast}`"),
+                    _ => format!("write `{cast}`"),
                 }
-                (Some(source), Some(target), _) if source.signed != target.signed => {
-                    let rank = if matches!(kind, Kind::Arithmetic(..)) && source.signed { ", and one signed operand makes the result signed" } else { "" };
-                    format!("signed and unsigned do not convert by themselves{rank}: write `{cast}`")
-                }
-                (Some(_), Some(_), _) => format!("this may lose bits, so it needs a cast: `{cast}`"),
-                _ => format!("write `{cast}`"),
-            },
-            _ if matches!(kind, Kind::List(ListKind::Pointer, _)) => "`[…]` is a pointer; an array value is written `fixed[…]`".into(),
-            (_, TyKind::Thin { .. }) if matches!(kind, Kind::List(ListKind::Fixed, _)) => "`fixed[…]` is an array value; write `[…]`".into(),
-            (_, TyKind::Pointer { to: target, .. }) if is_place && target != Ty::VOID && self.types_match(from, target, span) => {
+            }
+            _ if matches!(kind, Kind::List(ListKind::Pointer, _)) => {
+                "`[…]` is a pointer; an array value is written `fixed[…]`".into()
+            }
+            (_, TyKind::Thin { .. }) if matches!(kind, Kind::List(ListKind::Fixed, _)) => {
+                "`fixed[…]` is an array value; write `[…]`".into()
+            }
+            (_, TyKind::Pointer { to: target, .. })
+                if is_place && target != Ty::VOID && self.types_match(from, target, span) =>
+            {
                 format!("to pass its address, write `ref {text}`")
             }
             (TyKind::Pointer { to: target, .. }, _) if self.types_match(target, to, span) => {
                 format!("to use the value that it points at, write `deref {text}`")
             }
-            (TyKind::Array { .. } | TyKind::Thin { .. } | TyKind::Pointer { .. }, TyKind::Pointer { .. } | TyKind::Thin { .. }) => {
+            (
+                TyKind::Array { .. } | TyKind::Thin { .. } | TyKind::Pointer { .. },
+                TyKind::Pointer { .. } | TyKind::Thin { .. },
+            ) => {
                 format!("write `{cast}`")
             }
-            (TyKind::Function(function), _) if self.types_match(function.result, to, span) => format!("to call it, write `{text}(…)`"),
+            (TyKind::Function(function), _) if self.types_match(function.result, to, span) => {
+                format!("to call it, write `{text}(…)`")
+            }
             _ if is_literal && from == Ty::STRING && to == Ty::CHAR => "a character is written in single quotes".into(),
-            _ if self.int_value(node) == Some(0) && self.types.is_pointer_like(to) => "the null pointer is `nullptr`".into(),
+            _ if self.int_value(node) == Some(0) && self.types.is_pointer_like(to) => {
+                "the null pointer is `nullptr`".into()
+            }
             _ => return None,
         })
     }

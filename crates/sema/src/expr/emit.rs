@@ -22,9 +22,12 @@ impl<'a> Analyzer<'a> {
             Kind::Element(whole, index) if !is_place && self.types.is_vector(self.ty(whole)) => {
                 Op::Lane { vector: self.emit(whole), index: self.emit(index) }
             }
-            Kind::Variable(_) | Kind::Global(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Element(..) | Kind::Offset(..) => {
-                Op::Load { address: self.emit_address(node), access: self.usable_access(access, ty) }
-            }
+            Kind::Variable(_)
+            | Kind::Global(_)
+            | Kind::Deref(_)
+            | Kind::Field(..)
+            | Kind::Element(..)
+            | Kind::Offset(..) => Op::Load { address: self.emit_address(node), access: self.usable_access(access, ty) },
             Kind::Function(function) => Op::Function(function),
             Kind::Text(bytes) => {
                 let global = self.string_global(bytes, span);
@@ -210,7 +213,8 @@ impl<'a> Analyzer<'a> {
                 self.builder.copy(to, from);
             }
             Kind::Aggregate(parts) => {
-                let (is_struct, index_type) = (matches!(self.types.kind(ty), TyKind::Struct { .. }), self.ir(Ty::USIZE));
+                let (is_struct, index_type) =
+                    (matches!(self.types.kind(ty), TyKind::Struct { .. }), self.ir(Ty::USIZE));
                 for (position, &part) in parts.iter().enumerate() {
                     let address = if is_struct {
                         self.builder.field(&mut self.program.types, to, position as u32)
@@ -238,7 +242,9 @@ impl<'a> Analyzer<'a> {
     /// An aggregate that a later operand could change is copied first.
     fn emit_in_order(&mut self, nodes: &[NodeId]) -> Vec<Value> {
         let last_effect = nodes.iter().rposition(|&node| self.nodes[node].has_effects).unwrap_or(0);
-        let emit = |(position, &node): (usize, &NodeId)| match position < last_effect && self.types.is_aggregate(self.ty(node)) {
+        let emit = |(position, &node): (usize, &NodeId)| match position < last_effect
+            && self.types.is_aggregate(self.ty(node))
+        {
             true => self.emit_copy(node),
             false => self.emit(node),
         };
@@ -246,8 +252,12 @@ impl<'a> Analyzer<'a> {
     }
 
     fn emit_call(&mut self, node: NodeId, destination: Option<Value>) -> Value {
-        let Node { kind: Kind::Call(callee, values), ty, span, .. } = self.nodes[node] else { unreachable!("this is a call") };
-        let TyKind::Function(signature) = self.types.kind(self.ty(callee)) else { unreachable!("only functions are called") };
+        let Node { kind: Kind::Call(callee, values), ty, span, .. } = self.nodes[node] else {
+            unreachable!("this is a call")
+        };
+        let TyKind::Function(signature) = self.types.kind(self.ty(callee)) else {
+            unreachable!("only functions are called")
+        };
         let callee = match self.nodes[callee].kind {
             Kind::Function(function) => Callee::Function(function),
             _ => Callee::Pointer(self.emit(callee)),

@@ -150,7 +150,8 @@ impl<'a> Analyzer<'a> {
                 let arguments = self.open_arguments(decl);
                 return Some((self.apply(decl, arguments, name.span)?, Some(decl)));
             }
-            let message = format!("`{}` takes {}", self.text(ast.name), count(ast.type_parameters.len(), "type argument"));
+            let message =
+                format!("`{}` takes {}", self.text(ast.name), count(ast.type_parameters.len(), "type argument"));
             let diagnostic = error("E0052", message).at(name.span, format!("{written} given here"));
             return self.fail(diagnostic.help("give all of them, or none to have them inferred"));
         }

@@ -47,14 +47,31 @@ pub(crate) enum Kind<'a> {
     Function(FunctionId),
     Unary(UnaryOp, NodeId),
     /// With `flip`, it works in the signedness opposite to its operands'.
-    Binary { op: BinaryOp, left: NodeId, right: NodeId, flip: bool },
-    Compare { op: CompareOp, left: NodeId, right: NodeId, flip: bool },
+    Binary {
+        op: BinaryOp,
+        left: NodeId,
+        right: NodeId,
+        flip: bool,
+    },
+    Compare {
+        op: CompareOp,
+        left: NodeId,
+        right: NodeId,
+        flip: bool,
+    },
     Convert(NodeId),
     Reinterpret(NodeId),
     Splat(NodeId),
     /// Whether all lanes are set, or else whether any is.
-    Lanes { all: bool, mask: NodeId },
-    Logical { is_and: bool, left: NodeId, right: NodeId },
+    Lanes {
+        all: bool,
+        mask: NodeId,
+    },
+    Logical {
+        is_and: bool,
+        left: NodeId,
+        right: NodeId,
+    },
     /// The fields of a struct, the elements of an array or the lanes of a vector.
     Aggregate(&'a [NodeId]),
     /// The address of lasting storage that holds this value.
@@ -69,11 +86,18 @@ pub(crate) enum Kind<'a> {
     /// So many values past a pointer.
     Offset(NodeId, NodeId),
     /// It is `implicit` if written `e.f` or `e[i]`, and then it can stand for its place.
-    AddressOf { place: NodeId, implicit: bool },
+    AddressOf {
+        place: NodeId,
+        implicit: bool,
+    },
 
     Assign(NodeId, NodeId),
     /// An assignment whose value reads the place through `Current`.
-    Update { place: NodeId, value: NodeId, gives_old: bool },
+    Update {
+        place: NodeId,
+        value: NodeId,
+        gives_old: bool,
+    },
     Current,
     /// The arguments include any hidden count.
     Call(NodeId, &'a [NodeId]),
@@ -132,12 +156,22 @@ impl<'a> Nodes<'a> {
             || match node.kind {
                 Bits(_) | Text(_) | Function(_) | Variable(_) | Global(_) | Current => false,
                 Assign(..) | Update { .. } | Call(..) => true,
-                Prefix(_, a) | Unary(_, a) | Convert(a) | Reinterpret(a) | Splat(a) | Lanes { mask: a, .. }
-                | Storage(a) | Deref(a) | Field(a, _) | AddressOf { place: a, .. } => has_effects(a),
-                Arithmetic(_, left, right) | Binary { left, right, .. } | Compare { left, right, .. }
-                | Logical { left, right, .. } | Element(left, right) | Offset(left, right) => {
-                    has_effects(left) || has_effects(right)
-                }
+                Prefix(_, a)
+                | Unary(_, a)
+                | Convert(a)
+                | Reinterpret(a)
+                | Splat(a)
+                | Lanes { mask: a, .. }
+                | Storage(a)
+                | Deref(a)
+                | Field(a, _)
+                | AddressOf { place: a, .. } => has_effects(a),
+                Arithmetic(_, left, right)
+                | Binary { left, right, .. }
+                | Compare { left, right, .. }
+                | Logical { left, right, .. }
+                | Element(left, right)
+                | Offset(left, right) => has_effects(left) || has_effects(right),
                 List(_, parts) | Aggregate(parts) | Operation(_, parts) => parts.iter().copied().any(has_effects),
             };
         self.0.push(node)

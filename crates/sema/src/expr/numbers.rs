@@ -75,7 +75,9 @@ impl<'a> Analyzer<'a> {
 
     /// A named scalar constant as its bits, and anything else as it is.
     fn read_constant(&mut self, node: NodeId) -> Option<NodeId> {
-        let Node { kind: Kind::Global(id), ty, span, has_effects: false, .. } = self.nodes[node] else { return Some(node) };
+        let Node { kind: Kind::Global(id), ty, span, has_effects: false, .. } = self.nodes[node] else {
+            return Some(node);
+        };
         let is_scalar = self.types.bare(ty) < Ty::PTR;
         if !is_scalar || self.globals.get(&id).is_none_or(|info| info.kind != GlobalKind::Constant) {
             return Some(node);
@@ -122,7 +124,9 @@ impl<'a> Analyzer<'a> {
         };
         let ty = match (self.int_value(left), self.int_value(right)) {
             // Two literals have no width of their own to keep.
-            (Some(a), Some(b)) if self.nodes[left].is_literal && self.nodes[right].is_literal && a.min(b) < 0 => Ty::S64,
+            (Some(a), Some(b)) if self.nodes[left].is_literal && self.nodes[right].is_literal && a.min(b) < 0 => {
+                Ty::S64
+            }
             _ => self.common_int(self.ty(left), self.ty(right)),
         };
         let (left, right) = (self.convert_number(left, ty), self.convert_number(right, ty));
@@ -227,7 +231,8 @@ impl<'a> Analyzer<'a> {
         let ty = self.ty(left);
         if let Some(second) = self.nodes[right].bits() {
             let id = self.working_type(ty, flip);
-            let folded = self.nodes[left].bits().and_then(|first| fold::binary(&self.program.types, op, id, first, second));
+            let folded =
+                self.nodes[left].bits().and_then(|first| fold::binary(&self.program.types, op, id, first, second));
             if let Some(bits) = folded {
                 return self.bits(bits, ty, span);
             }

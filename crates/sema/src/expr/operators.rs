@@ -88,7 +88,9 @@ impl<'a> Analyzer<'a> {
             _ => {
                 let diagnostic = error("E0030", format!("`{}` does not apply to `{}`", op.text(), self.show(ty)));
                 let help = match op {
-                    ast::UnaryOp::Not if self.types.is_number(ty) => Some("compare it with zero, or flip its bits with `~`"),
+                    ast::UnaryOp::Not if self.types.is_number(ty) => {
+                        Some("compare it with zero, or flip its bits with `~`")
+                    }
                     ast::UnaryOp::Complement if ty == Ty::BOOL => Some("a `bool` is negated with `!`"),
                     _ => None,
                 };
@@ -149,7 +151,8 @@ impl<'a> Analyzer<'a> {
         let is_vector = self.types.is_vector(a) || self.types.is_vector(b);
         let (a, b) = match (self.types.kind(a), self.types.kind(b)) {
             (TyKind::Vector { count: m, lane: x }, TyKind::Vector { count: n, lane: y }) => {
-                let adapts = |node: NodeId| self.nodes[node].is_literal || matches!(self.nodes[node].kind, Kind::List(..));
+                let adapts =
+                    |node: NodeId| self.nodes[node].is_literal || matches!(self.nodes[node].kind, Kind::List(..));
                 if m != n || !adapts(left) && !adapts(right) && !self.types_match(x, y, self.nodes[left].span) {
                     return false;
                 }
@@ -169,10 +172,17 @@ impl<'a> Analyzer<'a> {
             return !operator.is_bitwise() && (x == y || mixes(x) && mixes(y) || has_literal);
         }
         match (self.types.kind(a), self.types.kind(b), operator) {
-            (TyKind::Pointer { to: x, .. }, TyKind::Pointer { to: y, .. }, Operator::Arithmetic(BinaryOp::Subtract)) => {
+            (
+                TyKind::Pointer { to: x, .. },
+                TyKind::Pointer { to: y, .. },
+                Operator::Arithmetic(BinaryOp::Subtract),
+            ) => {
                 let are_numbers = [left, right].iter().all(|&node| self.implicit_place(node).is_some())
                     && [left, right].iter().any(|&node| self.is_field_address(node));
-                !is_vector && !are_numbers && (x == Ty::VOID) == (y == Ty::VOID) && self.types_match(x, y, self.nodes[left].span)
+                !is_vector
+                    && !are_numbers
+                    && (x == Ty::VOID) == (y == Ty::VOID)
+                    && self.types_match(x, y, self.nodes[left].span)
             }
             (TyKind::Pointer { .. }, TyKind::Pointer { .. }, _) => operator.is_equality(),
             // `nullptr` converts to these, so they compare with it.
@@ -215,7 +225,8 @@ impl<'a> Analyzer<'a> {
         self.complete(to, span)?;
         let size = self.layout(to).size.max(1);
         let (left, right) = (self.reinterpret(left, Ty::SSIZE), self.reinterpret(right, Ty::SSIZE));
-        let (bytes, size) = (self.arithmetic(BinaryOp::Subtract, left, right, false, span), self.bits(size.into(), Ty::SSIZE, span));
+        let (bytes, size) =
+            (self.arithmetic(BinaryOp::Subtract, left, right, false, span), self.bits(size.into(), Ty::SSIZE, span));
         Some(self.arithmetic(BinaryOp::Divide, bytes, size, false, span))
     }
 
@@ -247,7 +258,8 @@ impl<'a> Analyzer<'a> {
                 self.node(Kind::Lanes { all: op != CompareOp::NotEqual, mask }, Ty::BOOL, span)
             }
             Operator::Logical { is_and } => {
-                let [left, right] = [left, right].map(|mask| self.node(Kind::Lanes { all: is_and, mask }, Ty::BOOL, span));
+                let [left, right] =
+                    [left, right].map(|mask| self.node(Kind::Lanes { all: is_and, mask }, Ty::BOOL, span));
                 self.logical(is_and, left, right, span)
             }
         })

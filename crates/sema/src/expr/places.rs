@@ -31,7 +31,11 @@ impl<'a> Analyzer<'a> {
         let kind = index.map_or(Kind::Deref(pointer), |index| Kind::Offset(pointer, index));
         Some(match self.implicit_place(pointer).filter(|_| index.is_none()) {
             Some(place) => self.nodes.add(Node { span, ..self.nodes[place] }),
-            None => self.nodes.add(Node { is_place: true, space: self.types.space(self.ty(pointer)), ..Node::new(kind, ty, span) }),
+            None => self.nodes.add(Node {
+                is_place: true,
+                space: self.types.space(self.ty(pointer)),
+                ..Node::new(kind, ty, span)
+            }),
         })
     }
 
@@ -76,7 +80,9 @@ impl<'a> Analyzer<'a> {
                 _ => None,
             };
             let diagnostic = error("E0019", format!("`{}` has no fields", self.show(ty)));
-            return self.fail(diagnostic.at(name.span, "").also(self.nodes[base].span, "this is not a struct").maybe_help(help));
+            return self.fail(
+                diagnostic.at(name.span, "").also(self.nodes[base].span, "this is not a struct").maybe_help(help),
+            );
         };
         let Some(&position) = self.positions.get(&(decl, name.symbol)) else {
             let diagnostic = self.unknown_field(decl, name, "E0028");
@@ -123,7 +129,9 @@ impl<'a> Analyzer<'a> {
     fn element_of(&mut self, base: Option<NodeId>, indices: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
         let [index] = indices else {
             base?;
-            return self.fail(error("E0001", "an index is one integer").at(span, "").help("index a nested array as `m[i][j]`"));
+            return self.fail(
+                error("E0001", "an index is one integer").at(span, "").help("index a nested array as `m[i][j]`"),
+            );
         };
         let index = self.index_value(index);
         let (mut whole, index) = (self.natural(base?)?, index?);
@@ -168,7 +176,8 @@ impl<'a> Analyzer<'a> {
             return Some(self.nodes.add(Node { is_slot: is_place, ..self.nodes[element] }));
         }
         if !is_place {
-            let diagnostic = error("E0008", "this array has no address").at(self.nodes[base?].span, "it is a temporary value");
+            let diagnostic =
+                error("E0008", "this array has no address").at(self.nodes[base?].span, "it is a temporary value");
             return self.fail(diagnostic.help("`[i]` is an element's address; read it with `->[i]`"));
         }
         Some(self.address_of(element, true, span))
@@ -177,7 +186,8 @@ impl<'a> Analyzer<'a> {
     /// Whether the elements of `base` have a type parameter's type, so that the code has to work for any type.
     fn is_written_as_parameter(&self, base: NodeId, element: Ty) -> bool {
         let is_concrete = matches!(self.nodes[base].kind, Kind::Global(_));
-        !is_concrete && self.frame.type_arguments.iter().any(|&argument| self.types.bare(argument) == self.types.bare(element))
+        !is_concrete
+            && self.frame.type_arguments.iter().any(|&argument| self.types.bare(argument) == self.types.bare(element))
     }
 
     pub(super) fn reference(&mut self, operand: &'a Expr<'a>, span: Span) -> Option<NodeId> {
@@ -226,12 +236,16 @@ impl<'a> Analyzer<'a> {
     fn lint_deref_extent(&mut self, operand: &Expr, node: NodeId) {
         let (ExprKind::Cast(first, _) | ExprKind::Binary(_, first, _)) = operand.kind else { return };
         let mut source = node;
-        while let Kind::Convert(inner) | Kind::Reinterpret(inner) | Kind::Compare { left: inner, .. } = self.nodes[source].kind {
+        while let Kind::Convert(inner) | Kind::Reinterpret(inner) | Kind::Compare { left: inner, .. } =
+            self.nodes[source].kind
+        {
             source = inner;
         }
         if !self.types.is_pointer_like(self.ty(node)) && self.types.is_pointer(self.ty(source)) {
-            let diagnostic = warning("W0036", "this `deref` reads nothing").at(operand.span, "it applies to all of this");
-            let help = format!("`deref` takes everything to its right: write `(deref {})` first", self.quote(first.span, "…"));
+            let diagnostic =
+                warning("W0036", "this `deref` reads nothing").at(operand.span, "it applies to all of this");
+            let help =
+                format!("`deref` takes everything to its right: write `(deref {})` first", self.quote(first.span, "…"));
             self.warn(diagnostic.help(help));
         }
     }
@@ -249,7 +263,8 @@ impl<'a> Analyzer<'a> {
             _ => (operand, None),
         };
         let node = self.operand(source)?;
-        let node = self.implicit_place(node).filter(|&place| self.types.is_pointer_like(self.ty(place))).unwrap_or(node);
+        let node =
+            self.implicit_place(node).filter(|&place| self.types.is_pointer_like(self.ty(place))).unwrap_or(node);
         if !self.types.is_pointer_like(self.ty(node)) {
             let diagnostic = error("E0008", "`load` reads a stored pointer");
             let label = format!("this is `{}`", self.show(self.ty(node)));

@@ -103,7 +103,10 @@ pub(super) fn thread_model(modifiers: Modifiers) -> Option<ThreadModel> {
         Modifier::ThreadExec => Some(ThreadModel::LocalExec),
         _ => None,
     });
-    named.or(modifiers.iter().any(|&(modifier, _)| modifier == Modifier::LazyThread).then_some(ThreadModel::GeneralDynamic))
+    named.or(modifiers
+        .iter()
+        .any(|&(modifier, _)| modifier == Modifier::LazyThread)
+        .then_some(ThreadModel::GeneralDynamic))
 }
 
 impl<'a> Analyzer<'a> {
@@ -141,7 +144,11 @@ impl<'a> Analyzer<'a> {
     }
 
     /// The string that an attribute takes, with its span.
-    pub fn attribute_text(&mut self, attributes: &'a [Attribute<'a>], word: &str) -> Option<(&'a str, thrust_diagnostics::Span)> {
+    pub fn attribute_text(
+        &mut self,
+        attributes: &'a [Attribute<'a>],
+        word: &str,
+    ) -> Option<(&'a str, thrust_diagnostics::Span)> {
         let argument = self.attribute(attributes, word)?.arguments.first()?;
         if let ExprKind::String(bytes) = argument.kind
             && let Ok(text) = std::str::from_utf8(bytes.strip_suffix(&[0]).unwrap_or(bytes))
@@ -169,17 +176,23 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn convention(&mut self, attributes: &'a [Attribute<'a>]) -> Convention {
-        let (convention, span) = match (self.attribute(attributes, "@cuda"), self.attribute_text(attributes, "@convention")) {
-            (Some(cuda), _) => (Convention::PTX_KERNEL, cuda.span),
-            (None, None) => return Convention::C,
-            (None, Some((name, span))) => (Convention::named(name).unwrap_or_else(|| {
-                let diagnostic = warning("W0002", format!("unknown calling convention `{name}`")).at(span, "`C` is used");
-                self.warn(diagnostic.suggest(name, Convention::all().map(|known| known.name)));
-                Convention::C
-            }), span),
-        };
+        let (convention, span) =
+            match (self.attribute(attributes, "@cuda"), self.attribute_text(attributes, "@convention")) {
+                (Some(cuda), _) => (Convention::PTX_KERNEL, cuda.span),
+                (None, None) => return Convention::C,
+                (None, Some((name, span))) => (
+                    Convention::named(name).unwrap_or_else(|| {
+                        let diagnostic =
+                            warning("W0002", format!("unknown calling convention `{name}`")).at(span, "`C` is used");
+                        self.warn(diagnostic.suggest(name, Convention::all().map(|known| known.name)));
+                        Convention::C
+                    }),
+                    span,
+                ),
+            };
         if !self.options.target.has_convention(convention) {
-            let message = format!("the convention `{}` does not exist on {}", convention.name, self.options.target.arch());
+            let message =
+                format!("the convention `{}` does not exist on {}", convention.name, self.options.target.arch());
             let for_kernels = "compile this file with `-target-triple nvptx64-nvidia-cuda`, or use `@kernel`";
             let help = (convention == Convention::PTX_KERNEL).then_some(for_kernels);
             self.report(error("E0024", message).at(span, "").maybe_help(help));

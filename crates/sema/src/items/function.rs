@@ -60,9 +60,12 @@ impl<'a> Analyzer<'a> {
 
     /// The instance of a function for these type arguments. Its body is checked later.
     pub fn function(&mut self, decl: DeclId, arguments: &'a [Ty], at: Span) -> Option<FunctionId> {
-        self.memoized(|this| &mut this.function_ids, (decl, arguments), (self.decls[decl].ast.name, at), |this| {
-            this.instantiate(decl, arguments, at, |this| this.declare_function(decl, arguments))
-        })
+        self.memoized(
+            |this| &mut this.function_ids,
+            (decl, arguments),
+            (self.decls[decl].ast.name, at),
+            |this| this.instantiate(decl, arguments, at, |this| this.declare_function(decl, arguments)),
+        )
     }
 
     fn signature(&mut self, decl: DeclId) -> Option<FunctionTy<'a>> {
@@ -74,7 +77,13 @@ impl<'a> Analyzer<'a> {
         let variadic = self.attribute(attributes, "@arbitraryArgs").is_some();
         let has_body = matches!(function.body, FunctionBody::Block(_));
         let counted = variadic && has_body && self.attribute(attributes, "@noArgCount").is_none();
-        Some(FunctionTy { parameters: parameters?, result: result?, variadic, counted, convention: self.convention(attributes) })
+        Some(FunctionTy {
+            parameters: parameters?,
+            result: result?,
+            variadic,
+            counted,
+            convention: self.convention(attributes),
+        })
     }
 
     fn declare_function(&mut self, decl: DeclId, arguments: &'a [Ty]) -> Option<FunctionId> {
@@ -129,10 +138,16 @@ impl<'a> Analyzer<'a> {
         }
         let is_plain = |ty| !types.is_aggregate(ty) && types.lane(ty) != TypeId::BOOL;
         match signature.parameters[..] {
-            [from] if types.layout(from).size == types.layout(signature.result).size && is_plain(from) && is_plain(signature.result) => {
+            [from]
+                if types.layout(from).size == types.layout(signature.result).size
+                    && is_plain(from)
+                    && is_plain(signature.result) =>
+            {
                 Some(Definition::Import)
             }
-            _ => self.fail(error("E0025", "a bit cast takes one number, pointer or vector of its result's size").at(name.span, "")),
+            _ => self.fail(
+                error("E0025", "a bit cast takes one number, pointer or vector of its result's size").at(name.span, ""),
+            ),
         }
     }
 
@@ -181,19 +196,26 @@ impl<'a> Analyzer<'a> {
             _ => {}
         }
         for attribute in ["@noArgCount", "@promote"].into_iter().filter_map(find).filter(|_| variadic.is_none()) {
-            errors.push(error("E0013", format!("`{}` needs `@arbitraryArgs`", self.text(attribute.name))).at(attribute.span, ""));
+            errors.push(
+                error("E0013", format!("`{}` needs `@arbitraryArgs`", self.text(attribute.name)))
+                    .at(attribute.span, ""),
+            );
         }
         for attribute in ["@constructor", "@destructor"].into_iter().filter_map(find) {
             let word = self.text(attribute.name);
             if !is_public || is_generic || external.is_some() || find("@linkage").is_some() {
-                let message = format!("a `{word}` has to be `@public`, without type parameters, `@extern` or `@linkage`");
+                let message =
+                    format!("a `{word}` has to be `@public`, without type parameters, `@extern` or `@linkage`");
                 errors.push(error("E0013", message).at(attribute.span, ""));
             }
         }
         let is_counted = matches!(body, FunctionBody::Block(_)) && find("@noArgCount").is_none();
         errors.into_iter().for_each(|diagnostic| self.report(diagnostic));
-        if let Some(variadic) = variadic.filter(|_| is_counted && !self.sources.text(self.decls[decl].span).contains("arbitraryArgsCount")) {
-            let diagnostic = warning("W0033", format!("`{name}` takes a hidden count that it never reads")).at(variadic.span, "");
+        if let Some(variadic) =
+            variadic.filter(|_| is_counted && !self.sources.text(self.decls[decl].span).contains("arbitraryArgsCount"))
+        {
+            let diagnostic =
+                warning("W0033", format!("`{name}` takes a hidden count that it never reads")).at(variadic.span, "");
             self.warn(diagnostic.help("read it with `arbitraryArgsCount()`, or add `@noArgCount` to call as C does"));
         }
     }
@@ -211,7 +233,8 @@ impl<'a> Analyzer<'a> {
         {
             self.report(error("E0013", "a `@deallocator` takes one pointer and has no result").at(attribute.span, ""));
         }
-        let written = function.parameters.iter().map(|parameter| parameter.ty.span).chain(function.result.map(|ty| ty.span));
+        let written =
+            function.parameters.iter().map(|parameter| parameter.ty.span).chain(function.result.map(|ty| ty.span));
         let types = signature.parameters.iter().copied().chain([signature.result]).zip(written);
         if matches!(function.body, FunctionBody::Assembly(_)) {
             if let Some(extra) = function.parameters.get(MAX_ASSEMBLY_PARAMETERS) {
@@ -261,7 +284,12 @@ impl<'a> Analyzer<'a> {
         let destination = types.is_aggregate(result).then(|| builder.temporary(types, result));
         let op = match is_bit_cast {
             true => Op::Reinterpret(arguments[0]),
-            false => Op::Call(Box::new(Call { callee: Callee::Function(target), arguments, variadic_types: Vec::new(), destination })),
+            false => Op::Call(Box::new(Call {
+                callee: Callee::Function(target),
+                arguments,
+                variadic_types: Vec::new(),
+                destination,
+            })),
         };
         let value = builder.push(op, if destination.is_some() { TypeId::VOID } else { result });
         builder.effect(Op::Return(destination.or((result != TypeId::VOID).then_some(value))));
@@ -282,7 +310,13 @@ impl<'a> Analyzer<'a> {
     /// A C function that takes so many `usize`s and gives a `ptr`, with its type.
     pub fn allocator(&mut self, name: &'static str, parameters: usize) -> (FunctionId, Ty) {
         self.allocators.get(name).copied().unwrap_or_else(|| {
-            let signature = FunctionTy { parameters: self.arena.alloc_slice_fill_copy(parameters, Ty::USIZE), result: Ty::PTR, variadic: false, counted: false, convention: Convention::C };
+            let signature = FunctionTy {
+                parameters: self.arena.alloc_slice_fill_copy(parameters, Ty::USIZE),
+                result: Ty::PTR,
+                variadic: false,
+                counted: false,
+                convention: Convention::C,
+            };
             let ty = self.types.intern(TyKind::Function(self.arena.alloc(signature)));
             let function = Function {
                 name: name.into(),

@@ -66,13 +66,18 @@ impl<'a> Analyzer<'a> {
     /// The storage of a constant or a static. Its initialiser is evaluated later, so that it can hold its own address.
     pub fn global(&mut self, decl: DeclId, at: Span) -> Option<GlobalId> {
         let ast = self.decls[decl].ast;
-        self.memoized(|this| &mut this.global_ids, decl, (ast.name, at), |this| {
-            this.instantiate(decl, &[], at, |this| match &ast.kind {
-                DeclarationKind::Global(global) => this.declare_global(decl, global),
-                DeclarationKind::Embedded(path) => this.embed(decl, *path),
-                _ => None,
-            })
-        })
+        self.memoized(
+            |this| &mut this.global_ids,
+            decl,
+            (ast.name, at),
+            |this| {
+                this.instantiate(decl, &[], at, |this| match &ast.kind {
+                    DeclarationKind::Global(global) => this.declare_global(decl, global),
+                    DeclarationKind::Embedded(path) => this.embed(decl, *path),
+                    _ => None,
+                })
+            },
+        )
     }
 
     fn declare_global(&mut self, decl: DeclId, global: &'a ast::Global<'a>) -> Option<GlobalId> {
@@ -84,7 +89,8 @@ impl<'a> Analyzer<'a> {
         }
         let is_defined = external.is_none() || global.value.is_some();
         let remembered = self.remembered_length(ty, global.value);
-        let id = self.add_global(GlobalInfo { decl, ty, kind: global.kind, access, remembered, initialiser: None }, is_defined);
+        let id = self
+            .add_global(GlobalInfo { decl, ty, kind: global.kind, access, remembered, initialiser: None }, is_defined);
         let storage = &mut self.program.globals[id];
         // What is volatile, atomic or foreign changes in ways that the declaration does not show.
         storage.mutable = global.kind == GlobalKind::MutableStatic
@@ -124,7 +130,8 @@ impl<'a> Analyzer<'a> {
             Ok((Ok(_), bytes)) => bytes,
             Ok(_) => return self.fail(error("E0035", "an embedded file has to be under 4 GiB").at(path.span, "")),
             Err(cause) => {
-                return self.fail(error("E0035", format!("cannot read `{}`: {cause}", file.display())).at(path.span, ""));
+                return self
+                    .fail(error("E0035", format!("cannot read `{}`: {cause}", file.display())).at(path.span, ""));
             }
         };
         let (length, array) = (bytes.len() as u64, self.program.types.array(TypeId::U8, bytes.len() as u32));
@@ -163,17 +170,22 @@ impl<'a> Analyzer<'a> {
     pub fn member(&mut self, decl: DeclId, position: u32, at: Span) -> Option<MemberValue> {
         let DeclarationKind::Enum(members) = self.decls[decl].ast.kind else { return None };
         let member = &members[position as usize];
-        self.memoized(|this| &mut this.members, (decl, position), (member.name, at), |this| {
-            this.instantiate(decl, &[], at, |this| {
-                let ty = this.sized_type(&member.ty)?;
-                Some(match this.constant_of(&member.value, ty, "a member's value")? {
-                    Constant::Bits(bits) => MemberValue::Scalar(ty, Bits::new(bits)),
-                    value => {
-                        let id = this.ir(ty);
-                        MemberValue::Stored(ty, this.add_literal(id, value, false, member.name.span))
-                    }
+        self.memoized(
+            |this| &mut this.members,
+            (decl, position),
+            (member.name, at),
+            |this| {
+                this.instantiate(decl, &[], at, |this| {
+                    let ty = this.sized_type(&member.ty)?;
+                    Some(match this.constant_of(&member.value, ty, "a member's value")? {
+                        Constant::Bits(bits) => MemberValue::Scalar(ty, Bits::new(bits)),
+                        value => {
+                            let id = this.ir(ty);
+                            MemberValue::Stored(ty, this.add_literal(id, value, false, member.name.span))
+                        }
+                    })
                 })
-            })
-        })
+            },
+        )
     }
 }

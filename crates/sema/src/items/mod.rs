@@ -137,7 +137,8 @@ impl<'a> Analyzer<'a> {
         }
         self.bind(ast.name, Meaning::Declaration(decl));
         if self.decls[decl].is_generic() {
-            let lasting = self.scopes.above(self.frame.floor).filter(|(_, meaning)| !matches!(meaning, Meaning::Variable(_)));
+            let lasting =
+                self.scopes.above(self.frame.floor).filter(|(_, meaning)| !matches!(meaning, Meaning::Variable(_)));
             let visible = self.arena.alloc_slice_copy(&lasting.collect::<Vec<_>>());
             self.decls[decl].block = Some(InBlock { owner: self.frame.body.function, visible });
         }
@@ -148,7 +149,7 @@ impl<'a> Analyzer<'a> {
 
     /// Checks all that the user's files declare, and what that reaches.
     pub fn check_items(&mut self) {
-        let is_wanted = |this: &Self, decl: &Decl| {
+        let is_wanted = |this: &Self, decl: &Decl<'a>| {
             let runs_by_itself = |word| this.attribute(decl.ast.attributes, word).is_some();
             !this.modules[decl.module].is_library() || ["@constructor", "@destructor"].into_iter().any(runs_by_itself)
         };
@@ -187,7 +188,7 @@ impl<'a> Analyzer<'a> {
                 self.complete(ty, at)
             }
             DeclarationKind::Enum(members) => {
-                (0..members.len() as u32).for_each(|position| drop(self.member(decl, position, at)));
+                (0..members.len() as u32).for_each(|position| _ = self.member(decl, position, at));
                 Some(())
             }
             DeclarationKind::Broken => None,

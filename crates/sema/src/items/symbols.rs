@@ -54,14 +54,20 @@ impl<'a> Analyzer<'a> {
             Some(Linkage::DllImport) if is_defined => (None, Some("it is defined here")),
             // Other files of the program still have to reach the one definition.
             Some(Linkage::Private) if is_public || linkage == Linkage::Shared => {
-                let is_shared_memory = matches!(ast.kind, DeclarationKind::Global(_)) && self.options.target.arch().starts_with("nvptx");
-                (chosen.filter(|_| self.modules.len() == 1 || is_shared_memory), (is_public && !is_shared_memory).then_some("it is `@public`"))
+                let is_shared_memory =
+                    matches!(ast.kind, DeclarationKind::Global(_)) && self.options.target.arch().starts_with("nvptx");
+                (
+                    chosen.filter(|_| self.modules.len() == 1 || is_shared_memory),
+                    (is_public && !is_shared_memory).then_some("it is `@public`"),
+                )
             }
             Some(_) if !arguments.is_empty() => (None, Some("it is generic")),
             _ => (chosen, None),
         };
         if let Some(reason) = clash {
-            self.warn(warning("W0004", format!("`{kind}` linkage does not suit `{}`", self.text(ast.name))).at(span, reason));
+            self.warn(
+                warning("W0004", format!("`{kind}` linkage does not suit `{}`", self.text(ast.name))).at(span, reason),
+            );
         }
         (symbol, chosen.unwrap_or(linkage))
     }
@@ -77,7 +83,8 @@ impl<'a> Analyzer<'a> {
             None => format!("{}.{name}", self.modules[module].stem),
         };
         let has = |word| self.attribute(ast.attributes, word).is_some();
-        let is_assembly = matches!(ast.kind, DeclarationKind::Function(f) if matches!(f.body, FunctionBody::Assembly(_)));
+        let is_assembly =
+            matches!(ast.kind, DeclarationKind::Function(f) if matches!(f.body, FunctionBody::Assembly(_)));
         let is_constant = matches!(ast.kind, DeclarationKind::Global(global) if global.kind == GlobalKind::Constant);
         let is_function = self.decls[decl].is_function();
         // An instance of a generic is compiled wherever it is used, and must find the same statics there.
@@ -141,7 +148,8 @@ impl<'a> Analyzer<'a> {
 
     pub fn require_main(&mut self, roots: &[UnitId]) {
         let is_entry = |item| self.program.symbol(item) == "main" && self.program.defines(item);
-        let Some(&root) = roots.first().filter(|_| self.options.needs_main && !self.program.items().any(is_entry)) else {
+        let Some(&root) = roots.first().filter(|_| self.options.needs_main && !self.program.items().any(is_entry))
+        else {
             return;
         };
         let file = self.sources.file(self.modules[root].file);

@@ -57,7 +57,8 @@ impl Analyzer<'_> {
                     guard.exits.push(exit);
                     guard.exits.len() - 1
                 });
-                let selector = *guard.selector.get_or_insert_with(|| self.builder.add_local(Local::temporary(TypeId::U32)));
+                let selector =
+                    *guard.selector.get_or_insert_with(|| self.builder.add_local(Local::temporary(TypeId::U32)));
                 let label = guard.label;
                 self.select(selector, position);
                 Op::Break(label)
@@ -81,7 +82,9 @@ impl Analyzer<'_> {
 
     /// Ends the innermost guard: runs its cleanup, and then sends each jump on its way.
     pub(super) fn close_guard(&mut self) {
-        let Some(Guard { label, cleanup, cleanup_finishes, selector, exits }) = self.frame.body.guards.pop() else { return };
+        let Some(Guard { label, cleanup, cleanup_finishes, selector, exits }) = self.frame.body.guards.pop() else {
+            return;
+        };
         let falls_through = self.frame.body.is_reachable;
         if let Some(selector) = selector.filter(|_| falls_through) {
             self.select(selector, exits.len());
@@ -102,7 +105,10 @@ impl Analyzer<'_> {
                     break;
                 }
                 let address = self.builder.local_address(&mut self.program.types, selector);
-                let (taken, this) = (self.builder.load(&self.program.types, address), self.builder.constant(position as u128, TypeId::U32));
+                let (taken, this) = (
+                    self.builder.load(&self.program.types, address),
+                    self.builder.constant(position as u128, TypeId::U32),
+                );
                 let is_taken = self.builder.compare(CompareOp::Equal, taken, this);
                 self.builder.open();
                 self.jump(exit);

@@ -57,7 +57,9 @@ impl<'a> Analyzer<'a> {
         let FunctionBody::Block(block) = self.function_syntax(instance.decl).body else { return };
         let is_nested = self.frame.body.function.is_some();
         let outer = is_nested.then(|| std::mem::take(&mut self.builder));
-        self.in_declaration(instance.decl, instance.arguments, instance.origin, |this| this.check_body(id, instance, block));
+        self.in_declaration(instance.decl, instance.arguments, instance.origin, |this| {
+            this.check_body(id, instance, block)
+        });
         self.program.functions[id].definition = Definition::Code(self.builder.finish());
         if let Some(outer) = outer {
             self.builder = outer;
@@ -66,7 +68,13 @@ impl<'a> Analyzer<'a> {
 
     fn check_body(&mut self, id: FunctionId, instance: Instance<'a>, block: &'a Stmt<'a>) {
         let (block_floor, first_variable) = (self.scopes.len(), self.variables.len());
-        let body = BodyState { function: Some(id), block_floor, block_end: block.span.end, is_reachable: true, ..BodyState::default() };
+        let body = BodyState {
+            function: Some(id),
+            block_floor,
+            block_end: block.span.end,
+            is_reachable: true,
+            ..BodyState::default()
+        };
         self.frame.body = body;
         let (syntax, signature) = (self.function_syntax(instance.decl), instance.signature);
         if signature.counted {
@@ -91,7 +99,8 @@ impl<'a> Analyzer<'a> {
         match syntax.result.filter(|_| self.types.bare(signature.result) != Ty::VOID) {
             _ if !self.frame.body.is_reachable || self.frame.body.has_gaps => {}
             Some(result) => {
-                let diagnostic = error("E0019", format!("`{}` can reach its end without a `return`", self.text(decl.ast.name)));
+                let diagnostic =
+                    error("E0019", format!("`{}` can reach its end without a `return`", self.text(decl.ast.name)));
                 self.report(diagnostic.at(closing, "").also(result.span, "it promises this result"));
             }
             None => {
@@ -152,7 +161,7 @@ impl<'a> Analyzer<'a> {
             StmtKind::Break { all } => self.loop_jump(true, all, stmt.span),
             StmtKind::Continue { all } => self.loop_jump(false, all, stmt.span),
             StmtKind::Return(value) => self.return_value(value, stmt.span),
-            StmtKind::Defer(cleanup) => self.defer(|this| drop(this.inner_statement(cleanup))),
+            StmtKind::Defer(cleanup) => self.defer(|this| _ = this.inner_statement(cleanup)),
             StmtKind::Expr(Expr { kind: ExprKind::Unreachable, .. }) => self.end_with(Op::Unreachable),
             StmtKind::Expr(expr) => self.expression_statement(expr),
             StmtKind::Unparsed(errors) => {
@@ -220,6 +229,9 @@ impl<'a> Analyzer<'a> {
 fn is_terminator(stmt: &Stmt) -> bool {
     matches!(
         stmt.kind,
-        StmtKind::Break { .. } | StmtKind::Continue { .. } | StmtKind::Return(_) | StmtKind::Expr(Expr { kind: ExprKind::Unreachable, .. })
+        StmtKind::Break { .. }
+            | StmtKind::Continue { .. }
+            | StmtKind::Return(_)
+            | StmtKind::Expr(Expr { kind: ExprKind::Unreachable, .. })
     )
 }

@@ -36,7 +36,12 @@ impl<'a> Analyzer<'a> {
     pub(super) fn add_variable(&mut self, name: Name, ty: Ty, align: u32, is_on_heap: bool) -> VariableId {
         let stored = if is_on_heap { self.types.pointer(ty) } else { ty };
         let (id, scope) = (self.ir(stored), Span::new(name.span.start, self.frame.body.block_end));
-        let local = self.builder.add_local(Local { ty: id, name: Some(name.span), scope, align: if is_on_heap { 1 } else { align } });
+        let local = self.builder.add_local(Local {
+            ty: id,
+            name: Some(name.span),
+            scope,
+            align: if is_on_heap { 1 } else { align },
+        });
         self.variables.push(Variable {
             name,
             ty,
@@ -60,18 +65,25 @@ impl<'a> Analyzer<'a> {
         let (ty, value, remembered) = match (written, node) {
             (Some(Some(ty)), Some(node)) => match self.hidden_string(ty, node) {
                 Some((value, length)) => (ty, Some(value), Some(length)),
-                None => (ty, self.coerce_for(node, ty, syntax.ty.map(|ty| ty.span)), self.remembered_length(ty, syntax.value)),
+                None => (
+                    ty,
+                    self.coerce_for(node, ty, syntax.ty.map(|ty| ty.span)),
+                    self.remembered_length(ty, syntax.value),
+                ),
             },
             (Some(Some(ty)), None) => (ty, None, None),
-            (None, Some(node)) if let Some(value) = self.concrete(node) => {
+            (None, Some(node)) => {
+                let Some(value) = self.concrete(node) else { return self.bind(syntax.name, Meaning::Broken) };
                 let ty = self.own_type(node);
                 (ty, Some(value), self.remembered_length(ty, syntax.value))
             }
             _ => return self.bind(syntax.name, Meaning::Broken),
         };
-        let (align, is_on_heap) = (self.alignment(syntax.attributes), self.attribute(syntax.attributes, "@heap").is_some());
+        let (align, is_on_heap) =
+            (self.alignment(syntax.attributes), self.attribute(syntax.attributes, "@heap").is_some());
         let (id, access) = (self.add_variable(syntax.name, ty, align, is_on_heap), self.access(syntax.modifiers));
-        let is_accidental_byte = written.is_none() && ty == Ty::U8 && matches!(syntax.value.map(|value| value.kind), Some(ExprKind::Int(_)));
+        let is_accidental_byte =
+            written.is_none() && ty == Ty::U8 && matches!(syntax.value.map(|value| value.kind), Some(ExprKind::Int(_)));
         let variable = &mut self.variables[id];
         (variable.access, variable.remembered, variable.is_accidental_byte) = (access, remembered, is_accidental_byte);
         if self.emits() {
@@ -104,12 +116,15 @@ impl<'a> Analyzer<'a> {
 
     /// In the older dialect a string initialises a `ptr[array[char]]`, through a hidden variable.
     fn hidden_string(&mut self, ty: Ty, node: NodeId) -> Option<(NodeId, u64)> {
-        let (Kind::Text(bytes), TyKind::Pointer { to, .. }) = (self.nodes[node].kind, self.types.kind(ty)) else { return None };
+        let (Kind::Text(bytes), TyKind::Pointer { to, .. }) = (self.nodes[node].kind, self.types.kind(ty)) else {
+            return None;
+        };
         if self.types.bare(to) != Ty::STRING {
             return None;
         }
         let span = self.nodes[node].span;
-        let diagnostic = warning("W0038", "this declaration is from the older dialect").at(span, "it is kept in a hidden variable");
+        let diagnostic =
+            warning("W0038", "this declaration is from the older dialect").at(span, "it is kept in a hidden variable");
         self.warn(diagnostic.help("a string's type is `array[char]`, which is already a pointer"));
         Some((self.node(Kind::Storage(node), ty, span), bytes.len() as u64))
     }
@@ -121,13 +136,19 @@ impl<'a> Analyzer<'a> {
             None => self.find_deallocator(self.ty(argument), span)?,
             Some(named) => match named.kind {
                 ExprKind::Path(path) => match self.resolve_path(path, Wanted::Function) {
-                    Meaning::Declaration(decl) if self.decls[decl].is_function() && self.function_syntax(decl).parameters.len() == 1 => Some(decl),
+                    Meaning::Declaration(decl)
+                        if self.decls[decl].is_function() && self.function_syntax(decl).parameters.len() == 1 =>
+                    {
+                        Some(decl)
+                    }
                     Meaning::Broken => return None,
                     _ => None,
                 },
                 _ => None,
             }
-            .or_else(|| self.fail(error("E0012", "`@dealloc` names a function with one parameter").at(named.span, "")))?,
+            .or_else(|| {
+                self.fail(error("E0012", "`@dealloc` names a function with one parameter").at(named.span, ""))
+            })?,
         };
         self.decls[decl].is_used = true;
         let function = self.instance_for(decl, &[], &[argument], span)?;
@@ -145,8 +166,10 @@ impl<'a> Analyzer<'a> {
         let TyKind::Pointer { to, .. } = self.types.kind(pointer) else { return None };
         let owner = if let TyKind::Struct { decl, .. } = self.types.kind(to) { Some(decl) } else { None };
         let here = self.frame.module;
-        let modules = self.modules[here].imports.iter().copied().chain([here]).chain(owner.map(|decl| self.decls[decl].module));
-        let candidates: Vec<DeclId> = modules.flat_map(|module| self.modules[module].deallocators.iter().copied()).collect();
+        let modules =
+            self.modules[here].imports.iter().copied().chain([here]).chain(owner.map(|decl| self.decls[decl].module));
+        let candidates: Vec<DeclId> =
+            modules.flat_map(|module| self.modules[module].deallocators.iter().copied()).collect();
         for decl in candidates {
             let is_visible = self.decls[decl].is_public || self.decls[decl].module == here;
             let Some(&[pattern]) = self.parameter_patterns(decl, at).filter(|_| is_visible) else { continue };

@@ -27,9 +27,12 @@ impl<'a> Analyzer<'a> {
     ) -> Option<&'a [Ty]> {
         let (ast, module) = (self.decls[decl].ast, &self.modules[self.decls[decl].module]);
         let literals_follow = module.is_in_library("gpu") || module.is_in_library("tensor");
-        let mut bound: Vec<Option<Ty>> = (0..ast.type_parameters.len()).map(|index| written.get(index).copied()).collect();
+        let mut bound: Vec<Option<Ty>> =
+            (0..ast.type_parameters.len()).map(|index| written.get(index).copied()).collect();
         for following in [false, true] {
-            for (pattern, value) in values.clone().filter(|&(pattern, _)| self.types.is_open(pattern)).collect::<Vec<_>>() {
+            for (pattern, value) in
+                values.clone().filter(|&(pattern, _)| self.types.is_open(pattern)).collect::<Vec<_>>()
+            {
                 let node = self.nodes[value];
                 if following == (literals_follow && node.is_literal && self.types.is_number(node.ty)) {
                     let default = if self.types.int(node.ty).is_some() { Ty::S64 } else { Ty::F32 };
@@ -67,7 +70,10 @@ impl<'a> Analyzer<'a> {
                 }
             }
             _ if std::mem::discriminant(&pattern_kind) == std::mem::discriminant(&kind) => {
-                pattern_kind.parts().zip(kind.parts()).for_each(|(pattern, ty)| self.unify(pattern, ty, bound, depth, at));
+                pattern_kind
+                    .parts()
+                    .zip(kind.parts())
+                    .for_each(|(pattern, ty)| self.unify(pattern, ty, bound, depth, at));
             }
             _ => {}
         }

@@ -108,7 +108,9 @@ impl<'a> Analyzer<'a> {
                 _ => Type::Void,
             },
             TyKind::Const(inner) => return self.ir(inner),
-            TyKind::Pointer { to, space } | TyKind::Thin { element: to, space } => Type::Pointer { to: self.ir(to), space },
+            TyKind::Pointer { to, space } | TyKind::Thin { element: to, space } => {
+                Type::Pointer { to: self.ir(to), space }
+            }
             TyKind::Array { element, count, .. } => Type::Array { element: self.ir(element), count },
             TyKind::Vector { lane, count } => Type::Vector { lane: self.ir(lane), count },
             TyKind::Function(function) => {

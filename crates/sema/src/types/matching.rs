@@ -36,7 +36,9 @@ impl Analyzer<'_> {
         match (self.types.kind(a), self.types.kind(b)) {
             _ if a == b => true,
             (Scalar(_), Scalar(_)) => self.types.int(a).is_some() && self.types.int(a) == self.types.int(b),
-            (Pointer { to: a, .. }, Pointer { to: b, .. }) => a == Ty::VOID || b == Ty::VOID || self.matches(a, b, matching),
+            (Pointer { to: a, .. }, Pointer { to: b, .. }) => {
+                a == Ty::VOID || b == Ty::VOID || self.matches(a, b, matching)
+            }
             (Thin { element: a, .. }, Thin { element: b, .. }) => self.matches(a, b, matching),
             (Array { element: a, count: m, .. }, Array { element: b, count: n, .. })
             | (Vector { lane: a, count: m }, Vector { lane: b, count: n }) => m == n && self.matches(a, b, matching),
@@ -49,7 +51,8 @@ impl Analyzer<'_> {
             }
             (Struct { .. }, Struct { .. }) => {
                 let at = matching.at;
-                !matching.assumed.insert((a, b)) || self.deeper(at, |this| this.structs_match(a, b, matching)) != Some(false)
+                !matching.assumed.insert((a, b))
+                    || self.deeper(at, |this| this.structs_match(a, b, matching)) != Some(false)
             }
             _ => false,
         }

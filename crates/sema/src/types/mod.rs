@@ -41,7 +41,6 @@ impl Ty {
     pub const SSIZE: Ty = Ty::scalar(Scalar::Ssize);
     pub const F32: Ty = Ty::scalar(Scalar::F32);
     pub const F64: Ty = Ty::scalar(Scalar::F64);
-    pub const F128: Ty = Ty::scalar(Scalar::F128);
     pub const PTR: Ty = Ty::from_raw_unchecked(SCALARS.len() as u32);
     pub const STRING: Ty = Ty::from_raw_unchecked(SCALARS.len() as u32 + 1);
     pub const CONST_STRING: Ty = Ty::from_raw_unchecked(SCALARS.len() as u32 + 2);
@@ -75,13 +74,29 @@ pub(crate) enum TyKind<'a> {
     Parameter(u32),
     Const(Ty),
     /// The untyped pointer points at `void`.
-    Pointer { to: Ty, space: u16 },
+    Pointer {
+        to: Ty,
+        space: u16,
+    },
     /// `array[T]`.
-    Thin { element: Ty, space: u16 },
-    Array { element: Ty, count: u32, space: u16 },
-    Vector { lane: Ty, count: u32 },
+    Thin {
+        element: Ty,
+        space: u16,
+    },
+    Array {
+        element: Ty,
+        count: u32,
+        space: u16,
+    },
+    Vector {
+        lane: Ty,
+        count: u32,
+    },
     Function(&'a FunctionTy<'a>),
-    Struct { decl: DeclId, arguments: &'a [Ty] },
+    Struct {
+        decl: DeclId,
+        arguments: &'a [Ty],
+    },
 }
 
 impl TyKind<'_> {

@@ -55,7 +55,10 @@ impl<'a> Analyzer<'a> {
         resolve: fn(&mut Self, &'a Expr<'a>) -> Option<Ty>,
     ) -> Option<&'a [Ty]> {
         let types: Vec<Option<Ty>> = exprs.into_iter().map(|expr| resolve(self, expr)).collect();
-        types.iter().all(Option::is_some).then(|| &*self.arena.alloc_slice_fill_with(types.len(), |at| types[at].unwrap_or(Ty::VOID)))
+        types
+            .iter()
+            .all(Option::is_some)
+            .then(|| &*self.arena.alloc_slice_fill_with(types.len(), |at| types[at].unwrap_or(Ty::VOID)))
     }
 
     fn resolve_compound(&mut self, expr: &'a Expr<'a>) -> Option<Ty> {
@@ -88,7 +91,9 @@ impl<'a> Analyzer<'a> {
     }
 
     fn address_space(&mut self, space: Option<&'a Expr<'a>>) -> Option<u16> {
-        space.map_or(Some(0), |space| self.extent(space, "an address space", 0, u16::MAX.into()).map(|space| space as u16))
+        space.map_or(Some(0), |space| {
+            self.extent(space, "an address space", 0, u16::MAX.into()).map(|space| space as u16)
+        })
     }
 
     /// A constant integer that is part of a type.
@@ -108,7 +113,10 @@ impl<'a> Analyzer<'a> {
     fn vector_type(&mut self, lane: &'a Expr<'a>, count: &'a Expr<'a>) -> Option<TyKind<'a>> {
         let ty = self.value_type(lane)?;
         self.check_lane(ty, lane.span)?;
-        Some(TyKind::Vector { lane: self.types.bare(ty), count: self.extent(count, "the number of lanes", 1, MAX_LANES)? })
+        Some(TyKind::Vector {
+            lane: self.types.bare(ty),
+            count: self.extent(count, "the number of lanes", 1, MAX_LANES)?,
+        })
     }
 
     pub fn check_lane(&mut self, ty: Ty, at: Span) -> Option<()> {
@@ -124,7 +132,13 @@ impl<'a> Analyzer<'a> {
         let parameters = self.resolve_all(function.parameters, Self::value_type)?;
         let (result, convention) = (self.resolve_type(&function.result)?, self.convention(function.attributes));
         let variadic = self.attribute(function.attributes, "@arbitraryArgs").is_some();
-        Some(TyKind::Function(self.arena.alloc(FunctionTy { parameters, result, variadic, counted: false, convention })))
+        Some(TyKind::Function(self.arena.alloc(FunctionTy {
+            parameters,
+            result,
+            variadic,
+            counted: false,
+            convention,
+        })))
     }
 
     /// The meaning of a path where a type is wanted: a variable does not hide a type of its name.
@@ -167,9 +181,12 @@ impl<'a> Analyzer<'a> {
         let (what, help) = match ast.kind {
             DeclarationKind::Struct(_) => return Some(self.types.intern(TyKind::Struct { decl, arguments })),
             DeclarationKind::Alias(ty) => {
-                return self.memoized(|this| &mut this.aliases, (decl, arguments), (ast.name, at), |this| {
-                    this.instantiate(decl, arguments, at, |this| this.resolve_type(ty))
-                });
+                return self.memoized(
+                    |this| &mut this.aliases,
+                    (decl, arguments),
+                    (ast.name, at),
+                    |this| this.instantiate(decl, arguments, at, |this| this.resolve_type(ty)),
+                );
             }
             DeclarationKind::Global(_) | DeclarationKind::Embedded(_) => {
                 return self.global(decl, at).map(|global| self.globals[&global].ty);
