@@ -9,6 +9,7 @@ pub mod export;
 mod extent;
 mod formula;
 mod fuse;
+pub mod gpu;
 mod graph;
 mod group;
 mod holders;

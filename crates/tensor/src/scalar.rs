@@ -106,8 +106,11 @@ impl<'a> Evaluator<'a> {
             ExprKind::Const(bits) => out.constant(bits.into(), ty),
             ExprKind::Scalar(index) => self.scalars[index],
             ExprKind::Index(ref index) => {
+                // This number is data, and may pass what addresses need.
+                let index_type = std::mem::replace(&mut self.index_type, ty);
                 let index = self.index(out, index);
-                out.convert(index, ty)
+                self.index_type = index_type;
+                index
             }
             ExprKind::Within(ref index) => {
                 let index = self.index(out, index);

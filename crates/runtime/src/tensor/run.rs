@@ -15,6 +15,9 @@ use crate::fault::{Class, Result};
 /// The compiler keeps groups within this.
 const MAX_INPUTS: usize = 32;
 
+/// Kernels count in `s32`, and a little beyond the end.
+const MAX_GPU_ELEMENTS: u64 = (1 << 31) - (1 << 16);
+
 type Code = unsafe extern "C" fn(slots: *mut u64);
 
 /// One place in a program where a group runs.
@@ -98,10 +101,26 @@ unsafe fn run(
         // SAFETY: the slots now hold what the code expects.
         unsafe { code(slots.as_mut_ptr()) };
     } else {
+        let mut tensors = std::iter::once(&output).chain(inputs.iter().flatten());
+        tensors
+            .try_for_each(|tensor| fits_gpu(tensor.shape.extents().iter().map(|&extent| extent as u64).product()))?;
         // SAFETY: as above.
         unsafe { launch(code, storages, slots) }?;
     }
     Ok(output)
+}
+
+fn fits_gpu(elements: u64) -> Result<()> {
+    if elements <= MAX_GPU_ELEMENTS {
+        return Ok(());
+    }
+    fault!("a tensor of {elements} elements passes the limit of {MAX_GPU_ELEMENTS} on a GPU")
+}
+
+/// For the tensors that a group computes without storing them.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_tensor_fits_gpu(elements: u64) -> bool {
+    fault::report(fits_gpu(elements)).is_some()
 }
 
 unsafe fn launch<'a>(code: Code, storages: impl Iterator<Item = &'a Storage>, slots: &mut [u64]) -> Result<()> {
