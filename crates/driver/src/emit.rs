@@ -27,7 +27,14 @@ impl Build<'_> {
             Artefact::Tokens { .. } | Artefact::Tree { .. } => {
                 Ok(self.syntax_form(program.units[root.unit].file, form)?.into_bytes())
             }
-            Artefact::Ir => Ok(thrust_ir::print(program, program.items()).into_bytes()),
+            Artefact::Ir => {
+                let mut text = thrust_ir::print(program, program.items());
+                if program.types.has_tensors() {
+                    let (lowered, fused) = self.fused_copy(program)?;
+                    text += &thrust_tensor::describe(&lowered, self.sources, &fused);
+                }
+                Ok(text.into_bytes())
+            }
             _ => fail(format!("this build cannot emit `{}`", ARTEFACTS.name(&form))),
         }
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use thrust_diagnostics::Diagnostic;
-use thrust_ir::{Item, Linkage, Program};
+use thrust_ir::{Item, Program};
 use thrust_llvm::World;
 
 use crate::codegen::Object;
@@ -76,18 +76,25 @@ impl Build<'_> {
         let options = self.unit_options(program, first.unit).clone();
         let stem = Path::new(&first.name).file_stem().unwrap_or_default().to_string_lossy();
         let mut objects = Vec::new();
-        if forms(&options).any(|form| matches!(form, Artefact::Shared | Artefact::Static)) {
+        if forms(&options).any(|form| matches!(form, Artefact::Shared | Artefact::Static | Artefact::Python)) {
             objects = self.linker_inputs(program, roots, lowered, true)?;
         }
         for form in forms(&options).filter(|form| form.is_library()) {
             let path = self.options.output.clone().unwrap_or_else(|| form.default_path(&stem));
-            let bytes = match form {
-                Artefact::Shared => {
+            let bytes = match (form, &lowered.interfaces.python) {
+                (Artefact::Shared, _) => {
                     let name = path.file_name().unwrap_or_default().to_owned();
                     self.link(&objects, &Image::Shared { name, exports: exports(program) })?
                 }
-                Artefact::Static => self.archive(&objects)?,
-                _ => return fail(format!("this build cannot emit `{}`", ARTEFACTS.name(&form))),
+                (Artefact::Static, _) => self.archive(&objects)?,
+                (Artefact::Python, Some(module)) => {
+                    let name = self.module_name(first);
+                    let image = Image::Shared { name: format!("{name}.so").into(), exports: vec![module.symbol()] };
+                    let bytes = self.link(&objects, &image)?;
+                    self.outputs.add_python(&name, bytes, module.stubs.clone().into_bytes());
+                    continue;
+                }
+                _ => lowered.interfaces.header.clone().into_bytes(),
             };
             self.outputs.add_form(form, &stem, &options, bytes);
         }
@@ -114,9 +121,6 @@ impl Build<'_> {
 
 /// The symbols that a library offers to foreign code.
 fn exports(program: &Program) -> Vec<String> {
-    let offered = |&item: &Item| {
-        let foreign = program.linkage(item).is_exported() && program.linkage(item) != Linkage::Public;
-        foreign && program.defines(item) && !program.units[program.unit(item)].is_library
-    };
+    let offered = |&item: &Item| thrust_tensor::export::c::is_offered(program, item);
     program.items().filter(offered).map(|item| program.symbol(item).to_owned()).collect()
 }

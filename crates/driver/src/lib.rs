@@ -27,6 +27,7 @@ mod query;
 mod run;
 mod runtime;
 mod stage;
+mod tensors;
 mod tools;
 
 pub use artefact::Artefact;

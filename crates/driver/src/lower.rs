@@ -4,7 +4,8 @@ use thrust_ir::Program;
 
 use crate::Result;
 use crate::codegen::Object;
-use crate::pipeline::Build;
+use crate::pipeline::{Build, Root};
+use crate::tensors::Interfaces;
 
 /// What lowering makes besides the changed program.
 #[derive(Default)]
@@ -13,11 +14,14 @@ pub(crate) struct Lowered {
     pub objects: Vec<Object>,
     /// Symbols of the program that those objects refer to.
     pub referenced: Vec<String>,
+    pub interfaces: Interfaces,
 }
 
 impl Build<'_> {
     /// Also runs for `check`, which wants its diagnostics.
-    pub fn lower(&mut self, _program: &mut Program) -> Result<Lowered> {
-        Ok(Lowered::default())
+    pub fn lower(&mut self, program: &mut Program, roots: &[Root]) -> Result<Lowered> {
+        let mut lowered = Lowered::default();
+        self.lower_tensors(program, roots, &mut lowered)?;
+        Ok(lowered)
     }
 }

@@ -44,6 +44,21 @@ impl<'a> Outputs<'a> {
         }
     }
 
+    /// Adds a Python module and its stubs. `-o` names both, with or without an extension.
+    pub fn add_python(&mut self, name: &str, library: Vec<u8>, stubs: Vec<u8>) {
+        let output = self.options.output.as_ref().filter(|path| path.as_os_str() != "-");
+        let (path, in_build_dir) = (output.cloned().unwrap_or(Artefact::Python.default_path(name)), output.is_none());
+        let (bytes, kind) = (stubs, FileKind::Data);
+        self.files.push(Output {
+            path: path.with_file_name(format!("{name}.pyi")),
+            in_build_dir,
+            requested: false,
+            bytes,
+            kind,
+        });
+        self.files.push(Output { path, in_build_dir, requested: true, bytes: library, kind: FileKind::Executable });
+    }
+
     /// Adds what the command line asks for, with the path that it has without `-o`.
     pub fn add_goal(&mut self, path: PathBuf, bytes: Vec<u8>, kind: FileKind) {
         self.files.push(Output { path, in_build_dir: false, requested: true, bytes, kind });
@@ -90,6 +105,9 @@ impl<'a> Outputs<'a> {
         match requested[..] {
             [] => {}
             [only] if path.as_os_str() == "-" => self.printed.extend(self.files.remove(only).bytes),
+            [only] if self.options.file.emit.contains(&Artefact::Python) && path.extension() != Some("so".as_ref()) => {
+                self.files[only].path.set_extension("so");
+            }
             [only] => (self.files[only].path, self.files[only].in_build_dir) = (path.clone(), false),
             _ => {
                 let error =

@@ -129,7 +129,7 @@ impl Build<'_> {
             return Ok(None);
         }
         self.front_end_functions = program.functions.len();
-        let lowered = self.lower(&mut program)?;
+        let lowered = self.lower(&mut program, &roots)?;
         self.emit_code(&program, &roots, &lowered)?;
         let runnable = self.finish(&program, &roots, &lowered)?;
         // Freeing a large program piece by piece takes long enough to show, and nothing waits for it.
