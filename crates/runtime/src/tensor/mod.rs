@@ -5,7 +5,7 @@
 mod dlpack;
 mod element;
 mod entry;
-mod npy;
+pub mod npy;
 mod print;
 mod run;
 mod storage;

@@ -78,7 +78,7 @@ fn take(file: &mut impl Read, count: usize, what: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode(file: &mut impl Read, expected: &Expected) -> Result<Tensor> {
+pub fn decode(file: &mut impl Read, expected: &Expected) -> Result<Tensor> {
     let start = take(file, MAGIC.len() + 2, "the start of a `.npy` file")?;
     let length_bytes = match start.strip_prefix(MAGIC) {
         Some([1, 0]) => 2,

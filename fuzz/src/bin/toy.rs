@@ -1,0 +1,21 @@
+//! Toy source, through its tree and its dialect to the end of that dialect's passes.
+#![no_main]
+
+use thrust_diagnostics::Style;
+use thrust_toy::source::{self, Failure};
+use thrust_toy::{Chapter, dialect};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let (sources, file) = thrust_fuzz::source(bytes);
+    let module = match source::parse(sources.file(file), Chapter::LAST) {
+        Ok(tree) => {
+            source::dump(&tree, "input");
+            source::generate(&tree, "input", Chapter::LAST)
+        }
+        Err(Failure::Syntax(error) | Failure::MissingInitializer(error) | Failure::Empty(error)) => Err(error),
+    };
+    match module.and_then(|module| dialect::verify(&module).map(|()| module)) {
+        Ok(module) => thrust_fuzz::exercise_toy(module, &sources),
+        Err(error) => drop(error.render(&sources, Style::Plain)),
+    }
+});
