@@ -122,9 +122,9 @@ impl Machine<'_> {
             Statement::Loop { counter, start, condition, step, body } => {
                 self.declare(counter.id, start)?;
                 self.loop_depth += 1;
-                let flow = self.repeat(condition.as_ref(), step.as_ref(), body);
+                let flow = self.repeat(condition.as_ref(), step.as_ref(), body)?;
                 self.loop_depth -= 1;
-                return flow;
+                return Ok(flow);
             }
             Statement::Block(statements) => return self.block(statements),
             Statement::Defer(_) => {}

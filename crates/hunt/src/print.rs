@@ -40,7 +40,8 @@ fn indented(text: &str) -> String {
 }
 
 fn symbol(operator: Operator) -> &'static str {
-    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", "<=", ">", ">=", "==", "!=", "&&", "||"][operator as usize]
+    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", "<=", ">", ">=", "==", "!=", "&&", "||"]
+        [operator as usize]
 }
 
 impl Printer<'_> {
@@ -58,7 +59,9 @@ impl Printer<'_> {
         let functions = functions.map(|(id, each)| named(format!("f{id}_{seed}"), &|name| self.function(name, each)));
         let items: Vec<(String, String)> = structs.chain(constants).chain(functions).collect();
         let roots = [self.function(&format!("entry_{seed}"), entry), self.function(&format!("audit_{seed}"), audit)];
-        let used = |text: String, (item, name): (String, String)| if text.contains(&name) { item + "\n" + &text } else { text };
+        let used = |text: String, (item, name): (String, String)| {
+            if text.contains(&name) { item + "\n" + &text } else { text }
+        };
         items.into_iter().rfold(roots.join("\n") + "\n" + &self.report(form), used)
     }
 
@@ -187,7 +190,9 @@ gpu::download(answerBuffer, answers[0]);"
     fn place(&self, place: &Place) -> String {
         let name = self.name(&place.root);
         match (&place.root.ty, place.path.is_empty()) {
-            (Type::Pointer(target), true) if place.is_respelled && !matches!(**target, Type::Array(..)) => name + "->[0]",
+            (Type::Pointer(target), true) if place.is_respelled && !matches!(**target, Type::Array(..)) => {
+                name + "->[0]"
+            }
             (Type::Pointer(_), true) => format!("(deref {name})"),
             _ => self.steps(name, &place.path),
         }

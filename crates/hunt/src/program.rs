@@ -141,10 +141,19 @@ pub enum ExprKind {
     Widen(Box<Expr>),
     /// Casts two integers to `f32`, and their sum, difference or product back.
     Float(Operator, Box<[Expr; 2]>),
-    Increment { place: Place, is_up: bool, is_prefix: bool },
+    Increment {
+        place: Place,
+        is_up: bool,
+        is_prefix: bool,
+    },
     /// A struct or an array.
     Aggregate(Vec<Expr>),
-    Call { function: usize, type_argument: Option<Int>, arguments: Vec<Expr>, is_respelled: bool },
+    Call {
+        function: usize,
+        type_argument: Option<Int>,
+        arguments: Vec<Expr>,
+        is_respelled: bool,
+    },
 }
 
 impl Expr {
@@ -196,7 +205,13 @@ pub enum Statement {
     Observe(Expr),
     If(Expr, Vec<Statement>, Vec<Statement>),
     /// `for` with a condition and a step, `while` with a condition alone, and `loop` with neither.
-    Loop { counter: Variable, start: Expr, condition: Option<Expr>, step: Option<Expr>, body: Vec<Statement> },
+    Loop {
+        counter: Variable,
+        start: Expr,
+        condition: Option<Expr>,
+        step: Option<Expr>,
+        body: Vec<Statement>,
+    },
     Block(Vec<Statement>),
     Defer(Vec<Statement>),
     Jump(Jump),

@@ -83,7 +83,9 @@ impl Generator {
         let value = self.read(&is_int, depth)?;
         let widens = |from: Int| from.is_signed == to.is_signed && from.bits < to.bits && from != Int::PARAMETER;
         Some(match value.ty {
-            Type::Int(from) if widens(from) && !from.name.ends_with("size") => Expr::int(to, ExprKind::Widen(value.into())),
+            Type::Int(from) if widens(from) && !from.name.ends_with("size") => {
+                Expr::int(to, ExprKind::Widen(value.into()))
+            }
             _ => value.cast(to),
         })
     }
@@ -91,7 +93,8 @@ impl Generator {
     /// An operator with a right operand for which it is defined.
     pub(super) fn operation(&mut self, int: Int, depth: u32) -> (Operator, Expr) {
         let operator = self.pick(&[
-            Add, Add, Subtract, Subtract, Multiply, Multiply, Xor, Xor, And, Or, Divide, Remainder, ShiftLeft, ShiftRight,
+            Add, Add, Subtract, Subtract, Multiply, Multiply, Xor, Xor, And, Or, Divide, Remainder, ShiftLeft,
+            ShiftRight,
         ]);
         let (operand, literal) = (self.integer(int, depth), |value| Expr::literal(int, value));
         let operand = match (operator, &operand.kind) {

@@ -55,7 +55,17 @@ impl Generator {
     fn new(mut random: Rng) -> Generator {
         let ints = (0..random.usize(2..=5)).map(|_| Int::ALL[random.usize(..Int::ALL.len())]).collect();
         let (structs, functions, visible, context) = Default::default();
-        Generator { random, ints, structs, functions, visible, context, variables: 0, calls_left: 0, statements_left: 0 }
+        Generator {
+            random,
+            ints,
+            structs,
+            functions,
+            visible,
+            context,
+            variables: 0,
+            calls_left: 0,
+            statements_left: 0,
+        }
     }
 
     fn program(mut self, seed: u64) -> Program {
@@ -73,7 +83,8 @@ impl Generator {
         self.context = Context::default();
         let entry = self.function(vec![Type::Int(Int::U64), pointer.clone()], 16);
         let audit = self.audit(pointer, &state);
-        let inputs = std::array::from_fn(|lane| if lane == 0 { self.number(Int::U64) as u64 } else { self.random.u64(..) });
+        let inputs =
+            std::array::from_fn(|lane| if lane == 0 { self.number(Int::U64) as u64 } else { self.random.u64(..) });
         Program { seed, structs: self.structs, constants, functions: self.functions, entry, audit, state, inputs }
     }
 
