@@ -1,9 +1,9 @@
 //! Running Clang on a one-line file that includes the header.
 
-use std::path::PathBuf;
+use std::path::{Component, PathBuf};
 
 use clang::diagnostic::Severity;
-use clang::source::SourceLocation;
+use clang::source::{File, SourceLocation};
 use clang::{Entity, EntityKind, Index, TranslationUnit, Unsaved};
 use thrust_diagnostics::Diagnostic;
 
@@ -90,12 +90,15 @@ fn own_headers() -> Option<String> {
 /// As `path:line:column`.
 pub fn place(location: SourceLocation<'_>) -> Option<String> {
     let at = location.get_expansion_location();
-    let path = at.file?.get_path();
-    Some(format!("{}:{}:{}", path.strip_prefix(".").unwrap_or(&path).display(), at.line, at.column))
+    Some(format!("{}:{}:{}", tidy(at.file?).display(), at.line, at.column))
+}
+
+fn tidy(file: File<'_>) -> PathBuf {
+    file.get_path().components().filter(|part| *part != Component::CurDir).collect()
 }
 
 pub fn file_of(entity: Entity<'_>) -> Option<PathBuf> {
-    Some(entity.get_location()?.get_expansion_location().file?.get_path())
+    entity.get_location()?.get_expansion_location().file.map(tidy)
 }
 
 fn inclusions<'tu>(unit: &'tu TranslationUnit<'tu>) -> impl Iterator<Item = Entity<'tu>> {
@@ -103,12 +106,11 @@ fn inclusions<'tu>(unit: &'tu TranslationUnit<'tu>) -> impl Iterator<Item = Enti
 }
 
 pub fn named_header(unit: &TranslationUnit<'_>) -> Option<PathBuf> {
-    Some(inclusions(unit).find(Entity::is_in_main_file)?.get_file()?.get_path())
+    Some(tidy(inclusions(unit).find(Entity::is_in_main_file)?.get_file()?))
 }
 
 pub fn included_files(unit: &TranslationUnit<'_>) -> Vec<PathBuf> {
-    let paths = inclusions(unit).filter_map(|inclusion| Some(inclusion.get_file()?.get_path()));
-    let mut paths: Vec<PathBuf> = paths.map(|path| path.strip_prefix(".").unwrap_or(&path).into()).collect();
+    let mut paths: Vec<PathBuf> = inclusions(unit).filter_map(|inclusion| inclusion.get_file()).map(tidy).collect();
     paths.sort();
     paths.dedup();
     paths

@@ -11,7 +11,7 @@ use thrust_llvm::Target;
 use thrust_sema::{CHeader, HostFile, MachineFact};
 
 use crate::library::Library;
-use crate::{FileOptions, Options, flags};
+use crate::{FileOptions, ImportCOptions, Options, flags};
 
 pub(crate) struct Host<'a> {
     pub options: &'a Options,
@@ -52,8 +52,15 @@ impl thrust_sema::Host for Host<'_> {
         Library::embedded_names().map(String::from).collect()
     }
 
-    fn import_c(&mut self, _header: &str, _importer: &Path) -> Result<CHeader, Vec<Diagnostic>> {
-        Err(vec![Diagnostic::error("this build cannot read C headers").code("E0100")])
+    fn import_c(&mut self, header: &str, importer: &Path) -> Result<CHeader, Vec<Diagnostic>> {
+        let ImportCOptions { arguments, target, scope } = &self.options.import_c;
+        let (folder, triple) =
+            (importer.parent().unwrap_or(importer), target.as_deref().unwrap_or(self.target.triple()));
+        let import =
+            thrust_cimport::import(&thrust_cimport::Request { header, folder, triple, arguments, scope: *scope })?;
+        self.files_read.extend(import.files_read);
+        let path = format!("{} (as Thrust)", import.path.display()).into();
+        Ok(CHeader { source: HostFile { path, bytes: import.source.into_bytes() }, warnings: import.warnings })
     }
 
     fn intrinsic(&mut self, name: &str, signature: &Signature, types: &Types) -> Result<String, Box<Diagnostic>> {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub use thrust_cimport::Scope as ImportScope;
 use thrust_llvm::{OptLevel, TargetOptions};
 
 use crate::{Artefact, Stage};
@@ -160,14 +161,6 @@ impl Default for DeviceOptions {
             cuda_arch: "sm_75".into(),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ImportScope {
-    MainOnly,
-    TransitiveNoSystem,
-    #[default]
-    TransitiveAll,
 }
 
 #[derive(Clone, Default)]

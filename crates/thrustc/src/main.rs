@@ -3,6 +3,7 @@
 mod build;
 mod clipboard;
 mod progress;
+mod ptx;
 mod reference;
 mod terminal;
 
@@ -25,6 +26,7 @@ fn dispatch(arguments: &[OsString]) -> i32 {
     match first.to_str() {
         Some("run") => build::main(Options::for_run(), rest),
         Some("check") => build::main(Options { goal: Goal::Check, ..Options::default() }, rest),
+        Some("ptx") => ptx::main(rest),
         Some("completions") => terminal::print_or_fail(reference::completions(rest)),
         Some("manual") => terminal::print_or_fail(reference::manual(rest)),
         _ => build::main(Options::default(), arguments),

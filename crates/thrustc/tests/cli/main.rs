@@ -9,6 +9,7 @@ mod housekeeping;
 mod linking;
 mod outputs;
 mod project;
+mod ptx;
 mod reference;
 mod running;
 mod targets;
