@@ -17,6 +17,8 @@ pub struct Gpu {
     pub approximations: FxHashMap<FunctionId, Approximation>,
     /// Functions without code that stand for entries of PTX files, with the parameters that one launch gives them.
     pub imported: FxHashMap<FunctionId, ImportedKernel>,
+    /// Whether the source uses any [`GpuOp`], so that other programs need no search for one.
+    pub has_operations: bool,
 }
 
 #[derive(Clone, Debug)]
