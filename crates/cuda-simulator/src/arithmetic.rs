@@ -34,7 +34,11 @@ impl Type {
 
     pub fn extend(self, register: u64) -> i128 {
         let unused = 64 - self.bits;
-        if self.class == b's' { ((register << unused) as i64 >> unused).into() } else { (register << unused >> unused).into() }
+        if self.class == b's' {
+            ((register << unused) as i64 >> unused).into()
+        } else {
+            (register << unused >> unused).into()
+        }
     }
 
     fn clamp(self, number: i128) -> i128 {

@@ -31,17 +31,40 @@ pub struct Address {
 }
 
 pub enum Action {
-    Compute { operation: Operation, to: Register, from: [Register; 4], carry: Register },
+    Compute {
+        operation: Operation,
+        to: Register,
+        from: [Register; 4],
+        carry: Register,
+    },
     Load(Type, Vec<Register>, Address),
     Store(Type, Vec<Register>, Address),
     /// The old value is the operation's first operand.
-    Atomic { operation: Operation, to: Register, address: Address, from: [Register; 2] },
-    Pack { ty: Type, whole: Register, parts: Vec<Register> },
-    Unpack { ty: Type, whole: Register, parts: Vec<Register> },
+    Atomic {
+        operation: Operation,
+        to: Register,
+        address: Address,
+        from: [Register; 2],
+    },
+    Pack {
+        ty: Type,
+        whole: Register,
+        parts: Vec<Register>,
+    },
+    Unpack {
+        ty: Type,
+        whole: Register,
+        parts: Vec<Register>,
+    },
     /// To the step that the register chooses.
     Branch(Register, Vec<usize>),
     Barrier,
-    ShuffleUp { to: Register, value: Register, distance: Register, members: Register },
+    ShuffleUp {
+        to: Register,
+        value: Register,
+        distance: Register,
+        members: Register,
+    },
     Nothing,
     Exit,
     Trap,
@@ -133,16 +156,23 @@ impl<'a> Decoder<'a> {
             ("trap", []) => Action::Trap,
             ("membar" | "fence", _) => Action::Nothing,
             ("bar" | "barrier", [_]) if words.contains(&"sync") => Action::Barrier,
-            ("bra", [label]) => Action::Branch(ZERO, vec![*self.addresses.get(&self.text[label.span.range()])? as usize]),
+            ("bra", [label]) => {
+                Action::Branch(ZERO, vec![*self.addresses.get(&self.text[label.span.range()])? as usize])
+            }
             ("brx", [index, table]) => {
-                let targets = self.tables.get(&self.text[table.span.range()])?.iter().map(|label| self.addresses[label] as usize);
+                let targets =
+                    self.tables.get(&self.text[table.span.range()])?.iter().map(|label| self.addresses[label] as usize);
                 let targets = targets.collect();
                 Action::Branch(self.register(index)?, targets)
             }
             ("ld", [to, from]) => Action::Load(ty?, self.vector(to)?, self.address(space, from)?),
             ("st", [to, from]) => Action::Store(ty?, self.vector(from)?, self.address(space, to)?),
-            ("mov", [to, from]) if is_vector(from) => Action::Pack { ty: ty?, whole: self.register(to)?, parts: self.vector(from)? },
-            ("mov", [to, from]) if is_vector(to) => Action::Unpack { ty: ty?, whole: self.register(from)?, parts: self.vector(to)? },
+            ("mov", [to, from]) if is_vector(from) => {
+                Action::Pack { ty: ty?, whole: self.register(to)?, parts: self.vector(from)? }
+            }
+            ("mov", [to, from]) if is_vector(to) => {
+                Action::Unpack { ty: ty?, whole: self.register(from)?, parts: self.vector(to)? }
+            }
             ("atom", [to, address, from @ ..]) => Action::Atomic {
                 operation: operation(&words[words.len() - 2..])?,
                 to: self.register(to)?,
@@ -151,7 +181,12 @@ impl<'a> Decoder<'a> {
             },
             ("shfl", [to, from @ ..]) if words.contains(&"up") => {
                 let [value, distance, clamp, members] = self.sources(from)?;
-                (self.registers[clamp] == 0).then_some(Action::ShuffleUp { to: self.register(to)?, value, distance, members })?
+                (self.registers[clamp] == 0).then_some(Action::ShuffleUp {
+                    to: self.register(to)?,
+                    value,
+                    distance,
+                    members,
+                })?
             }
             ("cvta", [to, from]) => Action::Compute {
                 operation: operation(&[if words[1] == "to" { "sub" } else { "add" }, "u64"])?,

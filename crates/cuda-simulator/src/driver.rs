@@ -149,13 +149,22 @@ fn allocate(out: &mut u64, bytes: usize) -> c_int {
 impl Device {
     fn load(&mut self, text: &str) -> Result<usize> {
         let module = self.functions.len();
-        self.functions.extend(module::load(text, &mut self.memory)?.into_iter().map(|entry| {
-            Function { module, allowed_dynamic_bytes: MAX_STATIC_SHARED_BYTES - entry.shared_bytes, entry }
+        self.functions.extend(module::load(text, &mut self.memory)?.into_iter().map(|entry| Function {
+            module,
+            allowed_dynamic_bytes: MAX_STATIC_SHARED_BYTES - entry.shared_bytes,
+            entry,
         }));
         Ok(module)
     }
 
-    fn launch(&mut self, function: usize, grid: [u32; 3], size: [u32; 3], shared_bytes: usize, parameters: Vec<u8>) -> Result<()> {
+    fn launch(
+        &mut self,
+        function: usize,
+        grid: [u32; 3],
+        size: [u32; 3],
+        shared_bytes: usize,
+        parameters: Vec<u8>,
+    ) -> Result<()> {
         let Function { entry, allowed_dynamic_bytes, .. } = &self.functions[function];
         let fits = |counts: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&counts[axis]));
         require(fits(grid, MAX_GRID), "grid")?;

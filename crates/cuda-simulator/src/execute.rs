@@ -85,7 +85,13 @@ impl Launch<'_> {
         }
     }
 
-    fn place<'s>(&'s mut self, item: &'s mut Item, shared: &'s mut [u8], address: Address, bytes: usize) -> Result<&'s mut [u8]> {
+    fn place<'s>(
+        &'s mut self,
+        item: &'s mut Item,
+        shared: &'s mut [u8],
+        address: Address,
+        bytes: usize,
+    ) -> Result<&'s mut [u8]> {
         let number = item.registers[address.base].wrapping_add(address.offset);
         let (space, offset) = address.space.map_or(Space::of(number), |space| (space, number));
         let memory = match space {
@@ -104,7 +110,8 @@ impl Launch<'_> {
             item.next += 1;
             match step {
                 None => item.state = State::Ended,
-                Some(step) if step.guard.is_some_and(|(guard, negated)| (item.registers[guard] & 1 != 0) == negated) => {}
+                Some(step)
+                    if step.guard.is_some_and(|(guard, negated)| (item.registers[guard] & 1 != 0) == negated) => {}
                 Some(step) => self.act(&step.action, item, shared)?,
             }
         }
@@ -123,11 +130,15 @@ impl Launch<'_> {
             Action::Load(ty, ref to, address) => {
                 let bytes = &mut bytes[..ty.bytes() * to.len()];
                 bytes.copy_from_slice(self.place(item, shared, address, bytes.len())?);
-                to.iter().zip(bytes.chunks(ty.bytes())).for_each(|(&to, lane)| item.registers[to] = ty.extend(read(lane)) as u64);
+                to.iter()
+                    .zip(bytes.chunks(ty.bytes()))
+                    .for_each(|(&to, lane)| item.registers[to] = ty.extend(read(lane)) as u64);
             }
             Action::Store(ty, ref from, address) => {
                 let bytes = &mut bytes[..ty.bytes() * from.len()];
-                from.iter().zip(bytes.chunks_mut(ty.bytes())).for_each(|(&from, lane)| write(lane, item.registers[from]));
+                from.iter()
+                    .zip(bytes.chunks_mut(ty.bytes()))
+                    .for_each(|(&from, lane)| write(lane, item.registers[from]));
                 self.place(item, shared, address, bytes.len())?.copy_from_slice(bytes);
             }
             Action::Atomic { ref operation, to, address, from } => {
@@ -144,13 +155,17 @@ impl Launch<'_> {
             }
             Action::Unpack { ty, whole, ref parts } => {
                 let bytes = item.registers[whole].to_le_bytes();
-                parts.iter().zip(bytes.chunks(ty.bytes() / parts.len())).for_each(|(&to, lane)| item.registers[to] = read(lane));
+                parts
+                    .iter()
+                    .zip(bytes.chunks(ty.bytes() / parts.len()))
+                    .for_each(|(&to, lane)| item.registers[to] = read(lane));
             }
             Action::Branch(index, ref targets) => item.next = targets[item.registers[index] as u32 as usize],
             Action::Barrier => item.state = State::AtBarrier,
             Action::ShuffleUp { to, value, distance, members } => {
                 let [value, distance, members] = [value, distance, members].map(|from| item.registers[from]);
-                item.state = State::Shuffling { to, value, distance: distance as usize % WARP_ITEMS, members: members as u32 };
+                item.state =
+                    State::Shuffling { to, value, distance: distance as usize % WARP_ITEMS, members: members as u32 };
             }
             Action::Nothing => {}
             Action::Exit => item.state = State::Ended,
@@ -167,7 +182,8 @@ fn shuffle(warp: &mut [Item]) -> Result<()> {
     for (lane, item) in warp.iter_mut().enumerate() {
         let State::Shuffling { to, distance, members, .. } = item.state else { continue };
         let source = offers[lane.checked_sub(distance).unwrap_or(lane)].filter(|_| members == present);
-        item.registers[to] = source.ok_or_else(|| format!("a shuffle names lanes {members:#x}, but {present:#x} take part"))?;
+        item.registers[to] =
+            source.ok_or_else(|| format!("a shuffle names lanes {members:#x}, but {present:#x} take part"))?;
         item.state = State::Running;
     }
     Ok(())

@@ -79,7 +79,12 @@ pub fn load(text: &str, memory: &mut GlobalMemory) -> Result<Vec<Entry>> {
     module.entries().map(|function| load_entry(text, function, symbols.clone(), memory)).collect()
 }
 
-fn load_entry<'a>(text: &'a str, function: &Function<'a>, mut symbols: Symbols<'a>, memory: &mut GlobalMemory) -> Result<Entry> {
+fn load_entry<'a>(
+    text: &'a str,
+    function: &Function<'a>,
+    mut symbols: Symbols<'a>,
+    memory: &mut GlobalMemory,
+) -> Result<Entry> {
     let mut parameters = Vec::new();
     for parameter in &function.parameters {
         symbols.declare(parameter, memory)?;

@@ -35,6 +35,9 @@ impl Build<'_> {
                 }
                 Ok(text.into_bytes())
             }
+            Artefact::Spirv | Artefact::SpirvAssembly | Artefact::Reflection | Artefact::Ptx => {
+                self.kernel_form(program, root.unit, form)
+            }
             _ => fail(format!("this build cannot emit `{}`", ARTEFACTS.name(&form))),
         }
     }

@@ -16,6 +16,7 @@ mod front;
 mod gcc;
 mod goal;
 mod host;
+mod kernels;
 mod ledger;
 mod library;
 mod link;

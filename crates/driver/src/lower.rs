@@ -22,6 +22,7 @@ impl Build<'_> {
     pub fn lower(&mut self, program: &mut Program, roots: &[Root]) -> Result<Lowered> {
         let mut lowered = Lowered::default();
         self.lower_tensors(program, roots, &mut lowered)?;
+        self.lower_kernels(program)?;
         Ok(lowered)
     }
 }

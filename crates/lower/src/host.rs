@@ -138,10 +138,10 @@ impl DeviceOnly {
     }
 }
 
-/// The kernels that some function launches, in the order of their first launch.
-pub fn launched(program: &Program) -> Vec<FunctionId> {
+/// The kernels that the chosen functions launch, in the order of their first launch.
+pub fn launched(program: &Program, is_chosen: impl Fn(&thrust_ir::Function) -> bool) -> Vec<FunctionId> {
     let (mut kernels, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
-    for body in program.functions.iter().filter_map(|function| function.body()) {
+    for body in program.functions.iter().filter(|function| is_chosen(function)).filter_map(|function| function.body()) {
         body.walk(Body::ROOT, &mut |_, inst| {
             if let Op::Gpu(GpuOp::Describe(kernel)) = inst.op {
                 kernels.extend(seen.insert(kernel).then_some(kernel));
@@ -160,13 +160,13 @@ fn edit(program: &mut Program, function: FunctionId, mut change: impl FnMut(&mut
 }
 
 /// Points each launch at its kernel's description.
-pub fn connect(program: &mut Program, descriptions: &FxHashMap<FunctionId, GlobalId>) {
+pub fn connect(program: &mut Program, description_of: impl Fn(FunctionId) -> GlobalId) {
     for function in program.functions.indices() {
         if first_span(program, Item::Function(function), |inst| matches!(inst.op, Op::Gpu(GpuOp::Describe(_))))
             .is_some()
         {
             edit(program, function, |editor, value| match editor.inst(value).op {
-                Op::Gpu(GpuOp::Describe(kernel)) => Fate::Replace(editor.untyped_address(descriptions[&kernel])),
+                Op::Gpu(GpuOp::Describe(kernel)) => Fate::Replace(editor.untyped_address(description_of(kernel))),
                 _ => Fate::Keep,
             });
         }

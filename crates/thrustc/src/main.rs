@@ -9,6 +9,7 @@ mod terminal;
 
 use std::ffi::OsString;
 
+use thrust_diagnostics::Diagnostic;
 use thrust_driver::{Goal, Options};
 
 fn main() {
@@ -27,8 +28,16 @@ fn dispatch(arguments: &[OsString]) -> i32 {
         Some("run") => build::main(Options::for_run(), rest),
         Some("check") => build::main(Options { goal: Goal::Check, ..Options::default() }, rest),
         Some("ptx") => ptx::main(rest),
+        Some("devices") => terminal::print_or_fail(devices(rest)),
         Some("completions") => terminal::print_or_fail(reference::completions(rest)),
         Some("manual") => terminal::print_or_fail(reference::manual(rest)),
         _ => build::main(Options::default(), arguments),
+    }
+}
+
+fn devices(arguments: &[OsString]) -> thrust_driver::Result<String> {
+    match arguments {
+        [] => Ok(thrust_runtime::devices::report()),
+        [extra, ..] => Err(Diagnostic::error(format!("`thrustc devices` does not take `{}`", extra.display())).into()),
     }
 }

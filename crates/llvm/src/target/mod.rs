@@ -33,6 +33,14 @@ pub struct TargetOptions {
     pub cuda_version: Option<String>,
 }
 
+impl TargetOptions {
+    /// Whether nothing is said about the processor, so that a program may choose code for the one that it meets.
+    pub fn leaves_processor_open(&self) -> bool {
+        let changes_features = !self.enable_features.is_empty() || !self.disable_features.is_empty();
+        self.cpu.is_none() && self.features.is_none() && !changes_features && !self.disable_all_features
+    }
+}
+
 /// Rules for passing arguments, instead of the triple's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AbiChoice {

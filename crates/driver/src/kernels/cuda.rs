@@ -1,0 +1,65 @@
+//! Kernels as PTX.
+
+use thrust_ir::{Kernel, Program};
+use thrust_llvm::{Module, OptLevel, Options, Part, Target, TargetOptions};
+use thrust_lower::Flat;
+use thrust_lower::cuda::{self, Launcher};
+
+use crate::codegen::in_parallel;
+use crate::pipeline::Build;
+use crate::{DeviceKind, Result};
+
+impl Build<'_> {
+    /// Each kernel's text and its bytes of shared memory. A driver compiles a module whole, so each has its own.
+    pub(super) fn cuda_code(&self, program: &mut Program, kernels: &[(Kernel, Flat)]) -> Result<Vec<(String, u64)>> {
+        if kernels.is_empty() || !self.carries(DeviceKind::Cuda) {
+            return Ok(Vec::new());
+        }
+        let target = self.cuda_target()?;
+        let entries: Vec<_> = kernels
+            .iter()
+            .map(|(kernel, flat)| cuda::compile(program, kernel, flat.located(), Launcher::Runtime))
+            .collect();
+        let (program, sources) = (&*program, &*self.sources);
+        in_parallel(&entries, |entry| {
+            let text = ptx(program, sources, &target, std::slice::from_ref(&entry.kernel))?;
+            Ok((without_comments(&text), entry.shared_bytes))
+        })
+    }
+
+    pub(super) fn ptx_form(&self, program: &mut Program, kernels: &[(Kernel, Flat)]) -> Result<Vec<u8>> {
+        let entries: Vec<Kernel> = kernels
+            .iter()
+            .map(|(kernel, flat)| cuda::compile(program, kernel, flat.located(), Launcher::Foreign).kernel)
+            .collect();
+        Ok(ptx(program, self.sources, &self.cuda_target()?, &entries)?.into_bytes())
+    }
+
+    fn cuda_target(&self) -> Result<Target> {
+        Ok(Target::new(&TargetOptions {
+            triple: Some("nvptx64-nvidia-cuda".into()),
+            cpu: Some(self.options.devices.cuda_arch.clone()),
+            cuda_version: self.options.target.cuda_version.clone(),
+            ..TargetOptions::default()
+        })?)
+    }
+}
+
+/// Optimised at every level, as a driver would optimise it anyway.
+fn ptx(
+    program: &Program,
+    sources: &thrust_diagnostics::SourceMap,
+    target: &Target,
+    kernels: &[Kernel],
+) -> Result<String> {
+    let part = Part::of_kernels(program, kernels, &Options { opt: OptLevel::O3, ..Options::default() });
+    let mut module = Module::generate(program, sources, target, &part)?;
+    module.optimise()?;
+    Ok(String::from_utf8_lossy(&module.assembly()?).into_owned())
+}
+
+/// Our PTX has no string, so two slashes always start a comment.
+fn without_comments(text: &str) -> String {
+    let lines = text.lines().filter_map(|line| line.split("//").next()).map(str::trim).filter(|line| !line.is_empty());
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
