@@ -50,6 +50,9 @@ pub fn analyze(roots: &[PathBuf], options: &Options, host: &mut dyn Host, source
         analyzer.lint_unused_declarations();
     }
     let Analyzer { program, mut diagnostics, failed, .. } = analyzer;
+    if cfg!(debug_assertions) && !failed {
+        thrust_ir::verify(&program).unwrap_or_else(|fault| panic!("{fault} at {}", sources.describe(fault.span)));
+    }
     diagnostics.sort_by_key(|diagnostic| diagnostic.trail.last().map_or(diagnostic.span(), |step| step.0).start);
     Analysis { program: (!failed).then_some(program), roots, diagnostics }
 }

@@ -1,0 +1,69 @@
+//! A Thrust source text, and what its comments ask for.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::root;
+
+#[derive(Clone)]
+pub struct Case {
+    pub name: String,
+    pub text: String,
+    /// From the root. A block of the manual has none.
+    pub path: Option<PathBuf>,
+}
+
+impl Case {
+    pub fn from_file(path: PathBuf) -> Case {
+        let text = String::from_utf8_lossy(&std::fs::read(root().join(&path)).unwrap()).into_owned();
+        Case { name: path.display().to_string(), text, path: Some(path) }
+    }
+
+    /// The blocks fenced as `thrust`.
+    pub fn from_manual(path: PathBuf) -> Vec<Case> {
+        let page = std::fs::read_to_string(root().join(&path)).unwrap();
+        let (mut lines, mut cases) = (page.lines().zip(1..), Vec::new());
+        while let Some((_, number)) = lines.find(|(line, _)| *line == "```thrust") {
+            let block = lines.by_ref().take_while(|(line, _)| *line != "```");
+            let text = block.flat_map(|(line, _)| [line, "\n"]).collect();
+            cases.push(Case { name: format!("{}:{number}", path.display()), text, path: None });
+        }
+        cases
+    }
+
+    /// What follows `// key:` on each line that has it.
+    pub fn values(&self, key: &str) -> Vec<&str> {
+        let marker = format!("// {key}:");
+        let values = self.text.lines().filter_map(|line| Some(line.split_once(&marker)?.1));
+        values.map(|value| value.strip_prefix(' ').unwrap_or(value)).collect()
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        !self.values(key).is_empty()
+    }
+
+    pub fn words(&self, key: &str) -> Vec<String> {
+        self.values(key).into_iter().flat_map(|value| shlex::split(value).expect("the quotes are closed")).collect()
+    }
+
+    pub fn lines(&self, key: &str) -> String {
+        self.values(key).into_iter().flat_map(|line| [line, "\n"]).collect()
+    }
+
+    pub fn is_for_another_machine(&self) -> bool {
+        self.values("only").iter().any(|&arch| arch != std::env::consts::ARCH)
+    }
+
+    /// The compiler, given this source and its flags. A block of the manual is saved in `scratch` first.
+    pub fn compiler(&self, subcommand: Option<&str>, scratch: &Path) -> Command {
+        let path = self.path.clone().unwrap_or_else(|| {
+            let path = scratch.join("example.thrust");
+            std::fs::write(&path, &self.text).unwrap();
+            path
+        });
+        let mut command = Command::new(env!("CARGO_BIN_EXE_thrustc"));
+        command.current_dir(root()).args(subcommand).arg(path).args(self.words("flags"));
+        command.arg("-build-dir").arg(scratch.join("build"));
+        command
+    }
+}

@@ -1,0 +1,48 @@
+//! Runs the Thrust programs in `tests/`, `examples/` and the manual. `docs/testing.md` describes their comments.
+
+mod case;
+mod diagnostics;
+mod programs;
+
+use std::path::{Path, PathBuf};
+
+use case::Case;
+use libtest_mimic::{Arguments, Trial};
+use programs::Mode;
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is two folders down")
+}
+
+/// The files under a folder, from the root. What is in a `support` folder is only imported.
+fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(root().join(folder)).sort_by_file_name().into_iter();
+    let paths = entries.filter_entry(|entry| entry.file_name() != "support").map(|entry| entry.unwrap().into_path());
+    let paths = paths.filter(|path| path.extension().is_some_and(|own| own == extension));
+    paths.map(|path| path.strip_prefix(root()).unwrap().to_owned()).collect()
+}
+
+fn main() {
+    let mut trials = Vec::new();
+    let mut add = |case: &Case, label: &str, check: Box<dyn FnOnce(&Case) -> Result<(), String> + Send>| {
+        let (name, is_foreign, case) = (format!("{} {label}", case.name), case.is_for_another_machine(), case.clone());
+        trials.push(Trial::test(name, move || Ok(check(&case)?)).with_ignored_flag(is_foreign));
+    };
+    let examples = files("examples", "thrust").into_iter().map(Case::from_file).filter(|case| case.has("expect"));
+    for case in files("tests/programs", "thrust").into_iter().map(Case::from_file).chain(examples) {
+        for mode in Mode::ALL {
+            add(&case, mode.label(), Box::new(move |case| programs::run(case, mode)));
+        }
+    }
+    for case in files("tests/diagnostics", "thrust").into_iter().map(Case::from_file) {
+        add(&case, "messages", Box::new(diagnostics::compare_with_snapshot));
+    }
+    for case in files("docs", "md").into_iter().chain(["README.md".into()]).flat_map(Case::from_manual) {
+        if case.text.contains("fn main") && diagnostics::marks(&case).is_empty() {
+            add(&case, "runs", Box::new(|case| programs::run(case, Mode::Plain)));
+        } else {
+            add(&case, "checks", Box::new(diagnostics::compare_with_marks));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
