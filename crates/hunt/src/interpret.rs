@@ -122,7 +122,7 @@ impl Machine<'_> {
             Statement::Loop { counter, start, condition, step, body } => {
                 self.declare(counter.id, start)?;
                 self.loop_depth += 1;
-                let flow = self.repeat(condition.as_ref(), step.as_ref(), body)?;
+                let flow = self.repeat(condition.as_ref(), step.as_deref(), body)?;
                 self.loop_depth -= 1;
                 return Ok(flow);
             }

@@ -209,7 +209,7 @@ pub enum Statement {
         counter: Variable,
         start: Expr,
         condition: Option<Expr>,
-        step: Option<Expr>,
+        step: Option<Box<Expr>>,
         body: Vec<Statement>,
     },
     Block(Vec<Statement>),

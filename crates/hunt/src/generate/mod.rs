@@ -204,10 +204,10 @@ impl Generator {
 
     /// Observes a few numbers of each variable from that position on, before it goes out of sight.
     fn observe_from(&mut self, first: usize, body: &mut Vec<Statement>) {
-        for Visible { variable, .. } in self.visible[first..].to_vec() {
+        for Visible { variable, .. } in &self.visible[first..] {
             let mut all = Vec::new();
             if !matches!(variable.ty, Type::Pointer(_)) {
-                self.observe_all(Place::of(&variable), &variable.ty, &mut all);
+                self.observe_all(Place::of(variable), &variable.ty, &mut all);
             }
             self.random.shuffle(&mut all);
             body.extend(all.into_iter().take(2));
