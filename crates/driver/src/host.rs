@@ -60,7 +60,8 @@ impl thrust_sema::Host for Host<'_> {
             thrust_cimport::import(&thrust_cimport::Request { header, folder, triple, arguments, scope: *scope })?;
         self.files_read.extend(import.files_read);
         let path = format!("{} (as Thrust)", import.path.display()).into();
-        Ok(CHeader { source: HostFile { path, bytes: import.source.into_bytes() }, warnings: import.warnings })
+        let source = HostFile { path, bytes: import.source.into_bytes() };
+        Ok(CHeader { source, warnings: import.warnings, skipped: import.skipped })
     }
 
     fn intrinsic(&mut self, name: &str, signature: &Signature, types: &Types) -> Result<String, Box<Diagnostic>> {

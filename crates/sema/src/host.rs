@@ -18,6 +18,8 @@ pub struct CHeader {
     pub source: HostFile,
     /// They need no label: the front end places them at the `importC`.
     pub warnings: Vec<Diagnostic>,
+    /// The names that were left out, each with the reason.
+    pub skipped: Vec<(String, String)>,
 }
 
 /// A fact about the machine that compiles.

@@ -5,6 +5,7 @@
 
 mod analyzer;
 mod builtins;
+mod c_headers;
 mod expr;
 mod host;
 mod items;

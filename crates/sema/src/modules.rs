@@ -52,6 +52,8 @@ pub(crate) struct Module<'a> {
     pub opened: Vec<UnitId>,
     pub imports: Vec<UnitId>,
     pub deallocators: Vec<DeclId>,
+    /// Of a C header: the names that were left out, each with the reason.
+    pub skipped: Vec<(String, String)>,
     pub fingerprint: OnceCell<u64>,
 }
 
@@ -136,6 +138,7 @@ impl<'a> Analyzer<'a> {
             opened: Vec::new(),
             imports: Vec::new(),
             deallocators: Vec::new(),
+            skipped: Vec::new(),
             fingerprint: OnceCell::new(),
         });
         self.module_ids.insert(identity, Some(id));
@@ -263,7 +266,7 @@ impl<'a> Analyzer<'a> {
     fn import_header(&mut self, header: Text) -> Option<UnitId> {
         let importer = self.sources.file(self.modules[self.frame.module].file).path().to_owned();
         let (source, diagnostics) = match self.host.import_c(&String::from_utf8_lossy(header.bytes), &importer) {
-            Ok(imported) => (Some(imported.source), imported.warnings),
+            Ok(imported) => (Some((imported.source, imported.skipped)), imported.warnings),
             Err(errors) => (None, errors),
         };
         for diagnostic in diagnostics {
@@ -271,7 +274,10 @@ impl<'a> Analyzer<'a> {
             self.failed |= diagnostic.is_error();
             self.diagnostics.push(diagnostic.at(header.span, ""));
         }
-        source.and_then(|source| self.load(source.path.clone(), source, Provenance::CHeader, header.span))
+        let (source, skipped) = source?;
+        let module = self.load(source.path.clone(), source, Provenance::CHeader, header.span)?;
+        self.modules[module].skipped = skipped;
+        Some(module)
     }
 }
 

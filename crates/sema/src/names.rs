@@ -116,7 +116,9 @@ impl<'a> Analyzer<'a> {
             Some(&[(Some(_), first), (Some(_), second), ..]) => return Some(self.ambiguous(name, [first, second])),
             Some(&[(Some(decl), _)]) => decl,
             Some(_) => return Some(Meaning::Broken),
-            None => *module.opened.iter().find_map(|&opened| self.modules[opened].names.get(&name.symbol))?,
+            // C's `memcpy` must not quietly replace the builtin, whose arguments go the other way.
+            None => *(module.opened.iter().find_map(|&opened| self.modules[opened].names.get(&name.symbol)))
+                .filter(|_| !matches!(self.text(name), "memcpy" | "memmove"))?,
         };
         Some(self.used(Meaning::Declaration(decl)))
     }
@@ -218,9 +220,11 @@ impl<'a> Analyzer<'a> {
             None if inner.is_incomplete => return None,
             None => {
                 let public = inner.names.iter().filter(|&(_, &decl)| self.decls[decl].is_public);
-                error("E0028", format!("`{shown}` has no `{text}`"))
-                    .at(name.span, "")
-                    .suggest(text, public.map(|(&symbol, _)| self.interner.text(symbol)))
+                let diagnostic = error("E0028", format!("`{shown}` has no `{text}`")).at(name.span, "");
+                match self.why_skipped(module, text) {
+                    Some(why) => diagnostic.note(why),
+                    None => diagnostic.suggest(text, public.map(|(&symbol, _)| self.interner.text(symbol))),
+                }
             }
         };
         self.fail(diagnostic)
@@ -260,6 +264,9 @@ impl<'a> Analyzer<'a> {
         let diagnostic = diagnostic.at(name.span, "");
         if let Some((before, after)) = text.split_once('@').filter(|(before, _)| !before.is_empty()) {
             return diagnostic.help(format!("an attribute needs a space before it: `{before} @{after}`"));
+        }
+        if let Some(why) = module.opened.iter().find_map(|&header| self.why_skipped(header, text)) {
+            return diagnostic.note(why);
         }
         if let Some((_, ours)) = FOREIGN_NAMES.iter().find(|(theirs, _)| *theirs == text) {
             return diagnostic.help(format!("Thrust calls this `{ours}`"));

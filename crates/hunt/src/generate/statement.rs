@@ -132,7 +132,10 @@ impl Generator {
                 let is_done = count(true).compared(Operator::GreaterOrEqual, rounds);
                 body.push(Statement::If(is_done, vec![Statement::Jump(Jump::Break)], Vec::new()));
             }
-            _ => (condition, step) = (Some(Expr::read(&counter).compared(Operator::Less, rounds)), Some(count(true).into())),
+            _ => {
+                (condition, step) =
+                    (Some(Expr::read(&counter).compared(Operator::Less, rounds)), Some(count(true).into()))
+            }
         }
         self.within(Context { is_in_loop: true, ..self.context.clone() }, |this| {
             body.extend(this.block(nesting));

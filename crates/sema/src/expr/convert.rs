@@ -35,6 +35,9 @@ impl<'a> Analyzer<'a> {
         if let Some(other) = other_reading.filter(|&other| self.accepts(other, ty)) {
             return self.convert(other, ty);
         }
+        if let Some(converted) = self.convert_as_in_c(node, ty, demand) {
+            return Some(converted);
+        }
         let blamed = self.implicit_place(node).filter(|_| !self.types.is_pointer_like(ty)).unwrap_or(node);
         let diagnostic = self.mismatch(blamed, ty);
         let Some(demand) = demand else { return self.fail(diagnostic) };

@@ -192,6 +192,9 @@ impl<'a> Analyzer<'a> {
                 return self.global(decl, at).map(|global| self.globals[&global].ty);
             }
             DeclarationKind::Broken => return None,
+            DeclarationKind::Enum([first, ..]) if self.is_c_header(self.decls[decl].module) => {
+                return self.instantiate(decl, arguments, at, |this| this.resolve_type(&first.ty));
+            }
             DeclarationKind::Enum(_) => ("an enum", "an enum is a group of constants: use the type of its members"),
             DeclarationKind::Function(_) => ("a function", "a function's type is written `Fn[A, B] -> R`"),
         };

@@ -103,7 +103,7 @@ impl<'a> Parser<'_, 'a> {
                         Kind::Dot => ExprKind::Dot,
                         _ => ExprKind::Member,
                     };
-                    wrap(self.alloc(expr), self.name("a name")?)
+                    wrap(self.alloc(expr), self.member_name("a name")?)
                 }
                 Kind::Increment | Kind::Decrement => {
                     let op = if self.bump().kind == Kind::Increment { BinaryOp::Add } else { BinaryOp::Subtract };
@@ -183,7 +183,7 @@ impl<'a> Parser<'_, 'a> {
         let ty = self.boxed_type()?;
         self.expect(Kind::OpenBrace, "`{` and the fields")?;
         let fields = self.list(Kind::CloseBrace, |parser| {
-            let name = Some(parser.name("a field's name")?);
+            let name = Some(parser.member_name("a field's name")?);
             parser.expect(Kind::Colon, "`:` and the field's value")?;
             Ok(Argument { name, value: parser.expr()? })
         })?;

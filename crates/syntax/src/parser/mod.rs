@@ -145,6 +145,20 @@ impl<'s, 'a> Parser<'s, 'a> {
         Ok(Name { symbol, span })
     }
 
+    /// A name in a module or a struct. The library and C headers have some that are reserved words, such as `type`.
+    fn member_name(&mut self, what: &str) -> Parsed<Name> {
+        let is_on_this_line = || !self.text(self.previous_span().to(self.span())).contains('\n');
+        let is_labelled = || self.tokens.get(self.at + 1).is_some_and(|next| next.kind == Kind::Colon);
+        if self.is_name()
+            || !self.text(self.span()).starts_with(char::is_alphabetic)
+            || !(is_labelled() || is_on_this_line())
+        {
+            return self.name(what);
+        }
+        let Token { symbol, span, .. } = self.bump();
+        Ok(Name { symbol, span })
+    }
+
     fn declared_name(&mut self, what: &str) -> Parsed<Name> {
         let name = self.name(what)?;
         self.declaring = Some(name);
@@ -158,13 +172,7 @@ impl<'s, 'a> Parser<'s, 'a> {
         }
         let mut names = vec![first];
         while self.eat(Kind::ColonColon) {
-            // Library modules and their contents may be called `float`, `int` or `load`.
-            if !self.is_name() && self.text(self.span()).starts_with(char::is_alphabetic) {
-                let Token { symbol, span, .. } = self.bump();
-                names.push(Name { symbol, span });
-            } else {
-                names.push(self.name("a name after `::`")?);
-            }
+            names.push(self.member_name("a name after `::`")?);
         }
         Ok(self.slice(&names))
     }

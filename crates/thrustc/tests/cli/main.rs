@@ -6,6 +6,7 @@ mod gcc;
 mod gcc_intrinsics;
 mod general;
 mod housekeeping;
+mod import_c;
 mod linking;
 mod outputs;
 mod project;
