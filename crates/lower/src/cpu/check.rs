@@ -202,7 +202,14 @@ impl Checker<'_> {
                 Some([0, 1].map(|part| editor.select(condition, first[part], second[part])))
             }
             Op::Load { address, .. } => {
-                let local = self.pointer_variable(editor, address)?;
+                let Some(local) = self.pointer_variable(editor, address) else {
+                    let (place, item) = (editor.reinterpret(address, TypeId::PTR), editor.get(self.context.batch));
+                    let pointer = editor.reinterpret(pointer, TypeId::PTR);
+                    return Some([0, 1].map(|part| {
+                        let part = editor.number(part, TypeId::U32);
+                        editor.call("thrust_rt_check_recall", &[item, place, pointer, part], TypeId::PTR)
+                    }));
+                };
                 if !self.context.holds(local) {
                     return Some(self.shadow(editor, local).map(|part| editor.get(part)));
                 }
@@ -228,11 +235,14 @@ impl Checker<'_> {
     }
 
     fn shadow_store(&mut self, editor: &mut Editor, store: Value) {
-        if let Op::Store { address, value, .. } = editor.inst(store).op
-            && let Some(local) = self.pointer_variable(editor, address)
-        {
+        let Op::Store { address, value, .. } = editor.inst(store).op else { return };
+        if let Some(local) = self.pointer_variable(editor, address) {
             let parts = self.shadow(editor, local).into_iter().zip(self.origin_or_null(editor, value));
             parts.for_each(|(variable, part)| editor.set(variable, part));
+        } else if editor.types().pointee(editor.ty(value)).is_some() {
+            let ([origin, start], item) = (self.origin_or_null(editor, value), editor.get(self.context.batch));
+            let [place, pointer] = [address, value].map(|pointer| editor.reinterpret(pointer, TypeId::PTR));
+            editor.call("thrust_rt_check_remember", &[item, place, pointer, origin, start], TypeId::VOID);
         }
     }
 

@@ -4,6 +4,7 @@
 mod history;
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::ops::Range;
 
@@ -39,6 +40,8 @@ struct Checker {
     shared: Range<usize>,
     buffer_history: History,
     shared_history: History,
+    /// By item and place: a pointer that lies in a struct or an array, its [`Origin`] and the address of that.
+    stored_pointers: BTreeMap<(u32, usize), [usize; 3]>,
     phase: u64,
     /// For each workgroup so far.
     first_phases: Vec<u64>,
@@ -64,6 +67,7 @@ pub fn run(launch: &Launch<'_>, scratch: usize, groups: u64, run_group: impl Fn(
         shared: scratch..scratch + launch.kernel.shared_bytes as usize,
         buffer_history: History::default(),
         shared_history: History::default(),
+        stored_pointers: BTreeMap::new(),
         phase: 1,
         first_phases: Vec::new(),
         expected: Stop { position: std::ptr::null(), instance: 0 },
@@ -211,6 +215,27 @@ pub extern "C" fn thrust_rt_check_access(
             let now = Record { stamp: Stamp::new(checker.phase, item), position };
             checker.access(now, address..address.saturating_add(bytes), kind, origin.map(|origin| (origin, base)))
         })
+}
+
+/// Before a pointer is stored in anything but a variable of its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_check_remember(item: u32, place: usize, pointer: usize, origin: usize, base: usize) {
+    judge(|checker| {
+        checker.stored_pointers.insert((item, place), [pointer, origin, base]);
+        Ok(())
+    });
+}
+
+/// The origin (part 0) or its address (part 1) for a pointer that was loaded from there. Null if it is not known.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_check_recall(item: u32, place: usize, pointer: usize, part: u32) -> usize {
+    let mut found = 0;
+    judge(|checker| {
+        let stored = checker.stored_pointers.get(&(item, place)).filter(|stored| stored[0] == pointer);
+        found = stored.map_or(0, |stored| stored[1 + part as usize]);
+        Ok(())
+    });
+    found
 }
 
 /// Before a barrier, and with a null position at the kernel's end.

@@ -7,6 +7,7 @@ mod gcc_intrinsics;
 mod general;
 mod housekeeping;
 mod import_c;
+mod kernels;
 mod linking;
 mod outputs;
 mod project;
