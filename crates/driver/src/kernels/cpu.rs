@@ -20,7 +20,8 @@ impl Build<'_> {
         flat: &Flat,
         description: &mut Description,
     ) -> Result<()> {
-        if !self.carries(DeviceKind::Cpu) {
+        // Tensors have loops of their own for the CPU, and make kernels only for the other devices.
+        if !self.carries(DeviceKind::Cpu) || kernel.function.index() >= self.front_end_functions {
             return Ok(());
         }
         let own = self.own_processor();
