@@ -80,7 +80,11 @@ impl Checker<'_> {
         let function = &self.program.functions[id];
         let name = &function.name;
         match function.definition {
-            Definition::Intrinsic(_) => None,
+            Definition::Intrinsic(ref own) if crate::intrinsics::is_on_every_device(own) => None,
+            Definition::Intrinsic(ref own) => {
+                let help = "use a function of `std::gpu`, or write the operation in Thrust";
+                refuse("call this intrinsic", format!("not every device has `{own}`"), help)
+            }
             _ if self.program.signature(id).variadic => {
                 let help = "write the values to a buffer, and use them on the host";
                 refuse("make a variadic call", format!("`{name}` takes any number of arguments"), help)

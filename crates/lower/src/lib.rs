@@ -10,6 +10,7 @@ mod emitter;
 mod exits;
 pub mod host;
 mod inline;
+mod intrinsics;
 mod known;
 mod legality;
 mod origins;

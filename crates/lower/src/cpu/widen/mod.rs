@@ -17,44 +17,6 @@ use super::{Context, Processor};
 use crate::collective::neutral;
 use crate::editor::Editor;
 
-/// The intrinsics that LLVM also has for vectors.
-const LANEWISE: &[&str] = &[
-    "abs",
-    "bitreverse",
-    "bswap",
-    "ceil",
-    "copysign",
-    "ctlz",
-    "ctpop",
-    "cttz",
-    "fabs",
-    "floor",
-    "fma",
-    "fmuladd",
-    "fshl",
-    "fshr",
-    "maximum",
-    "maxnum",
-    "minimum",
-    "minnum",
-    "nearbyint",
-    "rint",
-    "round",
-    "roundeven",
-    "sadd.sat",
-    "smax",
-    "smin",
-    "sqrt",
-    "sshl.sat",
-    "ssub.sat",
-    "trunc",
-    "uadd.sat",
-    "umax",
-    "umin",
-    "ushl.sat",
-    "usub.sat",
-];
-
 /// Whether every value of the item can stand in a lane.
 pub fn is_possible(editor: &Editor, region: RegionId) -> bool {
     let mut fits = true;
@@ -312,8 +274,7 @@ impl Widener<'_, '_> {
     fn lanewise_stem(&self, call: &Call) -> Option<&'static str> {
         let Callee::Function(function) = call.callee else { return None };
         let Definition::Intrinsic(name) = &self.editor.program.functions[function].definition else { return None };
-        let stem = name.strip_prefix("llvm.")?.rsplit_once('.')?.0;
-        LANEWISE.iter().copied().find(|&known| known == stem)
+        crate::intrinsics::lanewise(name)
     }
 
     fn lanewise_call(&mut self, call: &Call, ty: TypeId) -> Option<Value> {

@@ -10,6 +10,7 @@ use thrust_ir::{
 };
 
 use super::{Abilities, Lowered, refuse};
+use crate::intrinsics::stem;
 use crate::{Emitter, Step, rewrite};
 
 pub(super) fn expand(
@@ -56,18 +57,6 @@ fn operation(out: &mut Emitter<'_>, abilities: Abilities, op: &Op, ty: TypeId) -
         }
         _ => None,
     }
-}
-
-/// An intrinsic's name without `llvm.` and without the types at its end.
-fn stem(name: &str) -> &str {
-    let mut stem = name.strip_prefix("llvm.").unwrap_or(name);
-    while let Some((before, last)) = stem.rsplit_once('.')
-        && last.starts_with(['i', 'f', 'v', 'p'])
-        && last[1..].starts_with(|next: char| next.is_ascii_digit())
-    {
-        stem = before;
-    }
-    stem
 }
 
 fn intrinsic(out: &mut Emitter<'_>, abilities: Abilities, stem: &str, call: &Call, ty: TypeId) -> Option<Step> {
