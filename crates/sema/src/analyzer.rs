@@ -12,6 +12,7 @@ use thrust_syntax::{Interner, Symbol};
 
 use crate::expr::Nodes;
 use crate::items::{Decl, DeclId, GlobalInfo, Instance, MemberValue, Task};
+use crate::kernels::Kernels;
 use crate::modules::Module;
 use crate::names::{Meaning, Scopes};
 use crate::stmt::{BodyState, Variable, VariableId};
@@ -99,6 +100,7 @@ pub(crate) struct Analyzer<'a> {
     pub allocators: FxHashMap<&'static str, (FunctionId, Ty)>,
     /// Bodies and initialisers that something has reached.
     pub tasks: Vec<Task>,
+    pub kernels: Kernels,
 
     pub frame: Frame<'a>,
     pub scopes: Scopes,
@@ -146,6 +148,7 @@ impl<'a> Analyzer<'a> {
             strings: FxHashMap::default(),
             allocators: FxHashMap::default(),
             tasks: Vec::new(),
+            kernels: Kernels::default(),
             frame: Frame {
                 module: UnitId::new(0),
                 floor: 0,

@@ -9,6 +9,7 @@ mod c_headers;
 mod expr;
 mod host;
 mod items;
+mod kernels;
 mod lints;
 mod modules;
 mod names;
@@ -49,6 +50,7 @@ pub fn analyze(roots: &[PathBuf], options: &Options, host: &mut dyn Host, source
     }
     if !analyzer.failed {
         analyzer.lint_unused_declarations();
+        analyzer.lint_kernels();
     }
     let Analyzer { program, mut diagnostics, failed, .. } = analyzer;
     if cfg!(debug_assertions) && !failed {

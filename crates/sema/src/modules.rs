@@ -21,6 +21,7 @@ pub(crate) enum Provenance {
     /// With its path in the library, such as `ffi/c/io.thrust`.
     Library(String),
     CHeader,
+    Ptx,
 }
 
 /// A module under the name that an import gave it.
@@ -63,6 +64,10 @@ impl Module<'_> {
         self.provenance != Provenance::User
     }
 
+    pub fn is_std_gpu(&self) -> bool {
+        matches!(&self.provenance, Provenance::Library(path) if path == "gpu.thrust")
+    }
+
     /// Whether this is `std::name` or a module below it.
     pub fn is_in_library(&self, name: &str) -> bool {
         let Provenance::Library(path) = &self.provenance else { return false };
@@ -72,16 +77,16 @@ impl Module<'_> {
 
 impl<'a> Analyzer<'a> {
     pub fn load_root(&mut self, path: &Path) -> Option<UnitId> {
-        self.load_file(path, Span::NONE)
+        self.load_file(path, Provenance::User, Span::NONE)
     }
 
-    fn load_file(&mut self, path: &Path, at: Span) -> Option<UnitId> {
+    fn load_file(&mut self, path: &Path, provenance: Provenance, at: Span) -> Option<UnitId> {
         let read = self.host.canonical(path).and_then(|identity| {
             let bytes = if self.module_ids.contains_key(&identity) { Vec::new() } else { self.host.read(path)? };
             Ok((identity, bytes))
         });
         match read {
-            Ok((identity, bytes)) => self.load(identity, HostFile { path: path.into(), bytes }, Provenance::User, at),
+            Ok((identity, bytes)) => self.load(identity, HostFile { path: path.into(), bytes }, provenance, at),
             Err(cause) => self.fail(located(error("E0035", format!("cannot read `{}`: {cause}", path.display())), at)),
         }
     }
@@ -121,7 +126,10 @@ impl<'a> Analyzer<'a> {
             Provenance::CHeader => Dialect::Generated,
             _ => Dialect::Unstable,
         };
-        let (tree, errors) = thrust_syntax::parse(self.sources.file(file), dialect, &mut self.interner);
+        let (tree, errors) = match provenance {
+            Provenance::Ptx => (thrust_syntax::ast::File { items: &[], is_sound: true }, Vec::new()),
+            _ => thrust_syntax::parse(self.sources.file(file), dialect, &mut self.interner),
+        };
         errors.into_iter().for_each(|diagnostic| self.report(diagnostic));
         let id = self.program.units.push(Unit { file, is_library: provenance != Provenance::User, assembly: None });
         self.modules.push(Module {
@@ -142,7 +150,9 @@ impl<'a> Analyzer<'a> {
             fingerprint: OnceCell::new(),
         });
         self.module_ids.insert(identity, Some(id));
-        if tree.is_sound {
+        if self.modules[id].provenance == Provenance::Ptx {
+            self.modules[id].is_incomplete = self.in_module(id, |this| this.collect_ptx(file)).is_none();
+        } else if tree.is_sound {
             self.deeper(at, |this| this.in_module(id, |this| this.collect(tree.items)));
         }
         self.modules[id].is_loading = false;
@@ -237,12 +247,17 @@ impl<'a> Analyzer<'a> {
     }
 
     fn import_file(&mut self, path: &str, at: Span) -> Option<UnitId> {
-        if !Path::new(path).extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known)) {
+        if path.ends_with(".ptx") {
+            return self.load_file(&self.beside_module(path), Provenance::Ptx, at);
+        } else if !Path::new(path)
+            .extension()
+            .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
+        {
             let diagnostic = error("E0035", format!("`{path}` is not a Thrust file")).at(at, "");
             return self.fail(diagnostic.help("the name ends in `.thrust`, `.tht` or `.🐦`; C headers need `importC`"));
         }
         let Provenance::Library(importer) = &self.modules[self.frame.module].provenance else {
-            return self.load_file(&self.beside_module(path), at);
+            return self.load_file(&self.beside_module(path), Provenance::User, at);
         };
         let mut parts: Vec<&str> = importer.split('/').collect();
         for part in ["..", path].into_iter().flat_map(|path| path.split('/')).filter(|&part| part != ".") {

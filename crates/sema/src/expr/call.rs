@@ -191,6 +191,9 @@ impl<'a> Analyzer<'a> {
         arguments: &'a [Argument<'a>],
         span: Span,
     ) -> Option<NodeId> {
+        if self.is_gpu_function(decl) {
+            return self.call_gpu(decl, written, arguments, span);
+        }
         let values = self.arguments_for(decl, arguments, span)?;
         let function = self.instance_for(decl, written, values, span)?;
         self.call_function(function, values, span)
@@ -305,6 +308,9 @@ impl<'a> Analyzer<'a> {
     }
 
     pub(super) fn function_value(&mut self, decl: DeclId, written: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
+        if self.gpu_intrinsic(decl).is_some() {
+            return self.misuse_of_gpu_intrinsic(decl, span);
+        }
         let function = self.instance_for(decl, written, &[], span)?;
         if matches!(self.function_syntax(decl).body, FunctionBody::Intrinsic(_)) {
             return self.in_convention(function, Convention::C, span).or_else(|| {

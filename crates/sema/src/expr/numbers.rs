@@ -44,6 +44,7 @@ impl<'a> Analyzer<'a> {
     /// Settles a node in its own type.
     pub fn concrete(&mut self, node: NodeId) -> Option<NodeId> {
         let (ty, settled) = (self.own_type(node), self.natural(node)?);
+        self.note_accidental_double(settled);
         Some(if self.types.is_number(ty) { self.convert_number(settled, ty) } else { settled })
     }
 
@@ -122,6 +123,11 @@ impl<'a> Analyzer<'a> {
             let (is_literal, left) = (self.nodes[left].is_literal, self.natural(left)?);
             (left, if is_literal { self.natural(right)? } else { self.beside(right, self.ty(left))? })
         };
+        for (literal, other) in [(left, right), (right, left)] {
+            if self.ty(other) == Ty::F32 && !self.nodes[other].is_literal {
+                self.note_accidental_double(literal);
+            }
+        }
         let ty = match (self.int_value(left), self.int_value(right)) {
             // Two literals have no width of their own to keep.
             (Some(a), Some(b)) if self.nodes[left].is_literal && self.nodes[right].is_literal && a.min(b) < 0 => {

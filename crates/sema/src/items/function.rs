@@ -118,6 +118,7 @@ impl<'a> Analyzer<'a> {
         let origin = self.frame.origin;
         self.instances.insert(id, Instance { decl, arguments, signature, ty, promotions, origin, is_started: false });
         self.tasks.extend(matches!(body, FunctionBody::Block(_)).then_some(Task::Body(id)));
+        self.declare_kernel(id);
         Some(id)
     }
 

@@ -159,6 +159,12 @@ impl<'a> Analyzer<'a> {
         }
         // Last in, first out, so that an endless instantiation meets its limit at once.
         self.tasks.reverse();
+        self.run_tasks();
+        self.choose_device_functions();
+        self.run_tasks();
+    }
+
+    fn run_tasks(&mut self) {
         while let Some(task) = self.tasks.pop().filter(|_| !self.halted) {
             match task {
                 Task::Body(function) => self.define_function(function),

@@ -20,8 +20,12 @@ const COORDINATES: [(&str, Coordinate); 5] = [
     ("groupCount", Coordinate::GroupCount),
 ];
 
-const COLLECTIVES: [(&str, Collective); 4] =
-    [("groupSum", Collective::Sum), ("groupMin", Collective::Min), ("groupMax", Collective::Max), ("groupScan", Collective::Scan)];
+const COLLECTIVES: [(&str, Collective); 4] = [
+    ("groupSum", Collective::Sum),
+    ("groupMin", Collective::Min),
+    ("groupMax", Collective::Max),
+    ("groupScan", Collective::Scan),
+];
 
 /// For `u32` and for `s32`.
 const ATOMICS: [(&str, [AtomicOp; 2]); 7] = [
@@ -47,10 +51,16 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn is_gpu_function(&self, decl: DeclId) -> bool {
-        self.modules[self.decls[decl].module].stem == "std.gpu" || self.gpu_intrinsic(decl).is_some()
+        self.modules[self.decls[decl].module].is_std_gpu() || self.gpu_intrinsic(decl).is_some()
     }
 
-    pub fn call_gpu(&mut self, decl: DeclId, written: &'a [Expr<'a>], arguments: &'a [Argument<'a>], span: Span) -> Option<NodeId> {
+    pub fn call_gpu(
+        &mut self,
+        decl: DeclId,
+        written: &'a [Expr<'a>],
+        arguments: &'a [Argument<'a>],
+        span: Span,
+    ) -> Option<NodeId> {
         let Some(name) = self.gpu_intrinsic(decl) else {
             let values = self.arguments_for(decl, arguments, span)?;
             let function = self.instance_for(decl, written, values, span)?;
@@ -62,7 +72,11 @@ impl<'a> Analyzer<'a> {
         self.program.gpu.has_operations = true;
         let ast = self.decls[decl].ast;
         if let Some(extra) = written.get(ast.type_parameters.len()) {
-            let message = format!("`{}` takes {}", self.text(ast.name), crate::analyzer::count(ast.type_parameters.len(), "type argument"));
+            let message = format!(
+                "`{}` takes {}",
+                self.text(ast.name),
+                crate::analyzer::count(ast.type_parameters.len(), "type argument")
+            );
             return self.fail(error("E0049", message).at(extra.span, "not expected"));
         }
         match name {
@@ -76,9 +90,12 @@ impl<'a> Analyzer<'a> {
             let op = GpuOp::Coordinate(coordinate, axis);
             return Some(self.operation(&[], Ty::U32, span, move |this, _, ty| this.builder.push(Op::Gpu(op), ty)));
         } else if name == "barrier" {
-            return Some(self.operation(&[], Ty::VOID, span, |this, _, ty| this.builder.push(Op::Gpu(GpuOp::Barrier), ty)));
+            return Some(
+                self.operation(&[], Ty::VOID, span, |this, _, ty| this.builder.push(Op::Gpu(GpuOp::Barrier), ty)),
+            );
         }
-        let (written, patterns) = (self.resolve_all(written, Self::resolve_type)?, self.parameter_patterns(decl, span)?);
+        let (written, patterns) =
+            (self.resolve_all(written, Self::resolve_type)?, self.parameter_patterns(decl, span)?);
         let types = self.infer(decl, written, patterns.iter().copied().zip(values.iter().copied()), span)?;
         let ty = self.types.bare(types[0]);
         match find(&COLLECTIVES, name) {
@@ -123,7 +140,9 @@ impl<'a> Analyzer<'a> {
             return self.fail(diagnostic.at(self.nodes[value].span, format!("this is `{}`", self.show(ty))));
         }
         let value = self.gpu_argument(value, ty, None)?;
-        Some(self.operation(&[value], ty, span, move |this, values, ty| this.builder.push(Op::Gpu(GpuOp::Collective(kind, values[0])), ty)))
+        Some(self.operation(&[value], ty, span, move |this, values, ty| {
+            this.builder.push(Op::Gpu(GpuOp::Collective(kind, values[0])), ty)
+        }))
     }
 
     /// With `is_inferred`, a literal gets the size of the result.
@@ -136,8 +155,10 @@ impl<'a> Analyzer<'a> {
                 None => Ty::F32,
             };
         }
-        if !self.is_device_number(to) || !self.is_device_number(from) || self.layout(to).size != self.layout(from).size {
-            let diagnostic = error("E0032", format!("`bitCast` cannot make `{}` of `{}`", self.show(to), self.show(from)));
+        if !self.is_device_number(to) || !self.is_device_number(from) || self.layout(to).size != self.layout(from).size
+        {
+            let diagnostic =
+                error("E0032", format!("`bitCast` cannot make `{}` of `{}`", self.show(to), self.show(from)));
             return self.fail(diagnostic.at(span, "both have to be integers or floats of one size"));
         }
         let value = self.gpu_argument(value, from, None)?;
@@ -149,7 +170,9 @@ impl<'a> Analyzer<'a> {
         if !(ty == Ty::U32 || ty == Ty::S32 || ty == Ty::F32 && takes_float) {
             let allowed = if takes_float { "`ptr[s32]`, `ptr[u32]` or `ptr[f32]`" } else { "`ptr[s32]` or `ptr[u32]`" };
             let diagnostic = error("E0056", format!("`{name}` takes {allowed}"));
-            return self.fail(diagnostic.at(self.nodes[values[0]].span, format!("this is `{}`", self.show(self.ty(values[0])))));
+            return self.fail(
+                diagnostic.at(self.nodes[values[0]].span, format!("this is `{}`", self.show(self.ty(values[0])))),
+            );
         }
         let pointer = self.types.pointer(ty);
         for (position, value) in values.iter_mut().enumerate() {
@@ -160,7 +183,13 @@ impl<'a> Analyzer<'a> {
             let (address, value) = (values[0], values[1]);
             let op = match op {
                 Some(op) => Op::Atomic { op, address, value, ordering },
-                None => Op::CompareExchange { address, expected: value, desired: values[2], success: ordering, failure: ordering },
+                None => Op::CompareExchange {
+                    address,
+                    expected: value,
+                    desired: values[2],
+                    success: ordering,
+                    failure: ordering,
+                },
             };
             this.builder.push(op, ty)
         }))

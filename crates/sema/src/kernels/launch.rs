@@ -21,7 +21,9 @@ impl<'a> Analyzer<'a> {
         };
         self.refuse_names(arguments, &format!("`{name}`"))?;
         if arguments.len() < leading {
-            return self.fail(error("E0204", format!("`{name}` takes {wanted}, and then the kernel's arguments")).at(span, ""));
+            return self.fail(
+                error("E0204", format!("`{name}` takes {wanted}, and then the kernel's arguments")).at(span, ""),
+            );
         }
         let named = self.named_kernel(&arguments[0].value);
         let values = self.each(arguments[1..].iter(), |this, argument| this.operand(&argument.value));
@@ -39,7 +41,8 @@ impl<'a> Analyzer<'a> {
             self.count_arguments(decl, self.function_syntax(decl).parameters.len(), given, span)?;
             self.launched_kernel(decl, written, values, at)?
         };
-        let description = self.operation(&[], Ty::PTR, span, move |this, _, ty| this.builder.push(Op::Gpu(GpuOp::Describe(kernel)), ty));
+        let description = self
+            .operation(&[], Ty::PTR, span, move |this, _, ty| this.builder.push(Op::Gpu(GpuOp::Describe(kernel)), ty));
         let block = self.argument_block(kernel, values, span);
         let all = [&[description], &*placement, &[block]].concat();
         self.call_function(start, self.arena.alloc_slice_copy(&all), span)
@@ -49,13 +52,17 @@ impl<'a> Analyzer<'a> {
     fn named_kernel(&mut self, expr: &'a Expr<'a>) -> Option<(DeclId, &'a [Expr<'a>])> {
         let (meaning, written) = match expr.without_parens().kind {
             ExprKind::Path(path) => (Some(self.resolve_path(path, Wanted::Function)), &[][..]),
-            ExprKind::Bracket(&Expr { kind: ExprKind::Path(path), .. }, written) => (Some(self.resolve_path(path, Wanted::Function)), written),
+            ExprKind::Bracket(&Expr { kind: ExprKind::Path(path), .. }, written) => {
+                (Some(self.resolve_path(path, Wanted::Function)), written)
+            }
             _ => (None, &[][..]),
         };
         let diagnostic = match meaning {
             Some(Meaning::Broken) => return None,
             Some(Meaning::Declaration(decl)) if self.is_kernel(decl) => return Some((decl, written)),
-            Some(Meaning::Declaration(decl)) if self.kernels.entries.contains_key(&decl) && written.is_empty() => return Some((decl, written)),
+            Some(Meaning::Declaration(decl)) if self.kernels.entries.contains_key(&decl) && written.is_empty() => {
+                return Some((decl, written));
+            }
             Some(Meaning::Declaration(decl)) if self.decls[decl].is_function() => {
                 let name = self.decls[decl].ast.name;
                 error("E0204", format!("`{}` is not a kernel", self.text(name)))
@@ -82,7 +89,8 @@ impl<'a> Analyzer<'a> {
             return Some(());
         }
         let name = self.decls[decl].ast.name;
-        let message = format!("kernel `{}` takes {}, but gets {}", self.text(name), count(expected, "argument"), given.len());
+        let message =
+            format!("kernel `{}` takes {}, but gets {}", self.text(name), count(expected, "argument"), given.len());
         let (at, label) = given.get(expected).map_or((span, ""), |extra| (extra.value.span, "not expected"));
         self.fail(error("E0022", message).at(at, label).also(name.span, "declared here"))
     }
@@ -96,9 +104,16 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Settles the values as the kernel takes them.
-    fn launched_kernel(&mut self, decl: DeclId, written: &'a [Expr<'a>], values: &mut [NodeId], at: Span) -> Option<FunctionId> {
+    fn launched_kernel(
+        &mut self,
+        decl: DeclId,
+        written: &'a [Expr<'a>],
+        values: &mut [NodeId],
+        at: Span,
+    ) -> Option<FunctionId> {
         let handles: Vec<Option<NodeId>> = values.iter().map(|&value| self.buffer_handle(value)).collect();
-        let as_passed: Vec<NodeId> = handles.iter().zip(&*values).map(|(handle, &value)| handle.unwrap_or(value)).collect();
+        let as_passed: Vec<NodeId> =
+            handles.iter().zip(&*values).map(|(handle, &value)| handle.unwrap_or(value)).collect();
         let kernel = self.instance_for(decl, written, &as_passed, at)?;
         self.program.gpu.kernel(kernel)?;
         let parameters = self.instances[&kernel].signature.parameters.iter().zip(self.function_syntax(decl).parameters);
@@ -124,7 +139,9 @@ impl<'a> Analyzer<'a> {
         let label = format!("expected `Buffer[{}]`, found `{}`", self.show(self.types.bare(element)), self.show(ty));
         let is_host_memory = self.types.is_pointer_like(ty) || matches!(self.types.kind(ty), TyKind::Array { .. });
         let diagnostic = error("E0020", "mismatched types").at(span, label).also(demand, "expected because of this");
-        self.fail(diagnostic.maybe_help(is_host_memory.then_some("a device cannot reach the host's memory: copy it there with `gpu::upload`")))
+        self.fail(diagnostic.maybe_help(
+            is_host_memory.then_some("a device cannot reach the host's memory: copy it there with `gpu::upload`"),
+        ))
     }
 
     /// The address of a struct that holds the values.

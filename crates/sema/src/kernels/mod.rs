@@ -48,7 +48,8 @@ impl<'a> Analyzer<'a> {
             let message = format!("a kernel cannot have `{}`", self.text(other.name));
             return self.fail(error("E0200", message).at(other.span, "").also(attribute.span, ""));
         } else if !matches!(syntax.body, FunctionBody::Block(_)) || self.is_main(decl) {
-            return self.fail(error("E0200", "a kernel is a function with a body, other than `main`").at(attribute.span, ""));
+            return self
+                .fail(error("E0200", "a kernel is a function with a body, other than `main`").at(attribute.span, ""));
         } else if let Some(result) = syntax.result.filter(|_| self.types.bare(signature.result) != Ty::VOID) {
             let diagnostic = error("E0200", "a kernel has no result").at(result.span, "");
             return self.fail(diagnostic.help("take a pointer, and write the result to that buffer"));
@@ -58,7 +59,8 @@ impl<'a> Analyzer<'a> {
         }
         let name = std::iter::once(self.text(ast.name).to_owned()).chain(arguments.iter().map(|&ty| self.show(ty)));
         let read_only = signature.parameters.iter().map(|&ty| self.is_read_only(ty)).collect();
-        let kernel = Kernel { function, entry: entry_name(name.collect()), group_size: self.group_size(attribute)?, read_only };
+        let kernel =
+            Kernel { function, entry: entry_name(name.collect()), group_size: self.group_size(attribute)?, read_only };
         self.program.gpu.kernels.push(kernel);
         Some(())
     }
@@ -85,13 +87,18 @@ impl<'a> Analyzer<'a> {
         let data = if let TyKind::Pointer { to, space: 0 } = self.types.kind(ty) { to } else { ty };
         self.complete(data, at)?;
         let (label, help) = match self.types.kind(ty) {
-            _ if self.types.bare(data) == Ty::VOID => ("it points at no type", "write `ptr[T]`, and pass a `Buffer[T]`"),
+            _ if self.types.bare(data) == Ty::VOID => {
+                ("it points at no type", "write `ptr[T]`, and pass a `Buffer[T]`")
+            }
             _ if self.is_plain_type(data, at, &mut FxHashSet::default()) => return Some(()),
             TyKind::Thin { .. } => ("it is an address of the host", "write `ptr[T]`, and pass a `Buffer[T]`"),
             TyKind::Struct { decl, .. } if self.is_library_struct(decl, "Buffer") => {
                 ("only the host holds buffers", "write `ptr[T]` here; `launch` takes the `Buffer[T]` for it")
             }
-            _ => ("it holds an address, which means nothing on a device", "give each buffer its own parameter, and store indices"),
+            _ => (
+                "it holds an address, which means nothing on a device",
+                "give each buffer its own parameter, and store indices",
+            ),
         };
         self.fail(error("E0200", format!("a kernel cannot take `{}`", self.show(ty))).at(at, label).help(help))
     }
@@ -100,9 +107,12 @@ impl<'a> Analyzer<'a> {
     fn is_plain_type(&mut self, ty: Ty, at: Span, seen: &mut FxHashSet<Ty>) -> bool {
         match self.types.kind(ty) {
             TyKind::Scalar(_) => true,
-            TyKind::Array { element, .. } | TyKind::Vector { lane: element, .. } => self.is_plain_type(element, at, seen),
+            TyKind::Array { element, .. } | TyKind::Vector { lane: element, .. } => {
+                self.is_plain_type(element, at, seen)
+            }
             TyKind::Struct { .. } => {
-                !seen.insert(ty) || self.fields(ty, at).unwrap_or_default().iter().all(|&field| self.is_plain_type(field, at, seen))
+                !seen.insert(ty)
+                    || self.fields(ty, at).unwrap_or_default().iter().all(|&field| self.is_plain_type(field, at, seen))
             }
             _ => false,
         }
@@ -115,10 +125,12 @@ impl<'a> Analyzer<'a> {
     /// Declares a variable that has `@shared`, as a static of its block.
     pub fn declare_shared(&mut self, variable: &'a ast::Variable<'a>, span: Span) -> Option<()> {
         let ast::Variable { name, attributes, modifiers, ty, value } = *variable;
-        self.check_attributes(attributes, crate::items::Site::VARIABLE);
         let is_other = |attribute: &&Attribute| ["@heap", "@dealloc"].contains(&self.text(attribute.name));
         let refusal = match (attributes.iter().find(is_other), value) {
-            (Some(other), _) => Some(error("E0200", format!("a `@shared` variable cannot have `{}`", self.text(other.name))).at(other.span, "")),
+            (Some(other), _) => Some(
+                error("E0200", format!("a `@shared` variable cannot have `{}`", self.text(other.name)))
+                    .at(other.span, ""),
+            ),
             (None, Some(value)) => Some(
                 error("E0200", "a `@shared` variable has no initial value")
                     .at(value.span, "")
@@ -143,7 +155,9 @@ impl<'a> Analyzer<'a> {
     /// Remembers a settled literal that is an `f64` only because no `f32` equals it.
     pub fn note_accidental_double(&mut self, node: NodeId) {
         if self.ty(node) == Ty::F64 && self.nodes[node].is_literal && !self.modules[self.frame.module].is_library() {
-            self.kernels.accidental_doubles.extend(self.frame.body.function.map(|function| (function, self.nodes[node].span)));
+            self.kernels
+                .accidental_doubles
+                .extend(self.frame.body.function.map(|function| (function, self.nodes[node].span)));
         }
     }
 
@@ -170,7 +184,7 @@ impl<'a> Analyzer<'a> {
                 Definition::Intrinsic(name) => name.split('.').nth(1),
                 Definition::Code(_) => self.instances.get(&function).and_then(|instance| {
                     let Decl { ast, module, .. } = self.decls[instance.decl];
-                    (self.modules[module].stem == "std.gpu").then(|| self.text(ast.name))
+                    self.modules[module].is_std_gpu().then(|| self.text(ast.name))
                 }),
                 _ => None,
             };
@@ -219,9 +233,12 @@ impl<'a> Analyzer<'a> {
 /// An identifier of PTX and of SPIR-V, from a kernel's name and type arguments.
 fn entry_name(parts: Vec<String>) -> String {
     let whole = parts.join(" ");
-    let words = whole.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+    let words =
+        whole.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
     let name = words.collect::<Vec<_>>().join("_");
-    if name.len() > 1 && !name.starts_with(|first: char| first.is_ascii_digit()) || name.starts_with(char::is_alphabetic) {
+    if name.len() > 1 && !name.starts_with(|first: char| first.is_ascii_digit())
+        || name.starts_with(char::is_alphabetic)
+    {
         name
     } else {
         format!("kernel{name}")

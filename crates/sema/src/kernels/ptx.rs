@@ -51,7 +51,8 @@ impl<'a> Analyzer<'a> {
             return self.fail(diagnostic.note("`thrustc ptx check` lists every error of a PTX file"));
         } else if let Some(zero) = text.find('\0') {
             let span = self.sources.file(file).span(zero..zero + 1);
-            return self.fail(error("E0205", "PTX cannot hold a zero byte").at(span, "the driver would stop reading here"));
+            return self
+                .fail(error("E0205", "PTX cannot hold a zero byte").at(span, "the driver would stop reading here"));
         }
         let ty = self.program.types.array(TypeId::U8, text.len() as u32 + 1);
         let global = self.add_literal(ty, Constant::Bytes([text.as_bytes(), &[0]].concat().into()), false, Span::NONE);
@@ -61,25 +62,44 @@ impl<'a> Analyzer<'a> {
             let body = FunctionBody::Intrinsic(Text { bytes: intrinsic, span: name.span });
             let kind = DeclarationKind::Function(ast::Function { parameters: &[], result: None, body });
             let decl = self.decls.next_idx();
-            self.declare_in_module(self.arena.alloc(Declaration { name, type_parameters: &[], attributes: &[], kind }), name.span);
+            self.declare_in_module(
+                self.arena.alloc(Declaration { name, type_parameters: &[], attributes: &[], kind }),
+                name.span,
+            );
             self.decls[decl].is_public = true;
-            let describe = |declared| Parameter { class: class_of(declared), bytes: declared.byte_size(), span: place(self, declared.span) };
+            let describe = |declared| Parameter {
+                class: class_of(declared),
+                bytes: declared.byte_size(),
+                span: place(self, declared.span),
+            };
             let parameters = entry.parameters.iter().map(describe).collect();
-            self.kernels.entries.insert(decl, Entry { parameters, group_size: entry.launch_bounds().required_threads, text: global });
+            self.kernels
+                .entries
+                .insert(decl, Entry { parameters, group_size: entry.launch_bounds().required_threads, text: global });
         }
         Some(())
     }
 
     /// Settles the values, and gives a function whose parameters have their types.
-    pub(super) fn launched_entry(&mut self, decl: DeclId, gives_group: bool, values: &mut [NodeId], at: Span) -> Option<FunctionId> {
-        let (Entry { parameters, group_size, text }, name) = (self.kernels.entries[&decl].clone(), self.decls[decl].ast.name);
+    pub(super) fn launched_entry(
+        &mut self,
+        decl: DeclId,
+        gives_group: bool,
+        values: &mut [NodeId],
+        at: Span,
+    ) -> Option<FunctionId> {
+        let (Entry { parameters, group_size, text }, name) =
+            (self.kernels.entries[&decl].clone(), self.decls[decl].ast.name);
         if group_size.is_none() && !gives_group {
             let diagnostic = error("E0204", format!("`{}` does not say how large its workgroup is", self.text(name)))
                 .at(at, "")
                 .also(name.span, "this has no `.reqntid`");
-            return self.fail(diagnostic.help("write `gpu::launchWith(entry, grid, gpu::group(x, y, z), sharedBytes, arguments…)`"));
+            return self.fail(
+                diagnostic.help("write `gpu::launchWith(entry, grid, gpu::group(x, y, z), sharedBytes, arguments…)`"),
+            );
         }
-        let settled = self.each(values.iter().zip(parameters), |this, (&value, parameter)| this.entry_argument(value, parameter))?;
+        let settled = self
+            .each(values.iter().zip(parameters), |this, (&value, parameter)| this.entry_argument(value, parameter))?;
         values.copy_from_slice(settled);
         let parameters = values.iter().map(|&value| self.ir(self.ty(value))).collect();
         let signature = Signature { parameters, result: TypeId::VOID, variadic: false, convention: Convention::C };
@@ -95,7 +115,10 @@ impl<'a> Analyzer<'a> {
             hints: FunctionHints::default(),
             startup: None,
         });
-        self.program.gpu.imported.insert(function, ImportedKernel { entry, text, group_size: group_size.unwrap_or_default() });
+        self.program
+            .gpu
+            .imported
+            .insert(function, ImportedKernel { entry, text, group_size: group_size.unwrap_or_default() });
         Some(function)
     }
 
@@ -110,9 +133,15 @@ impl<'a> Analyzer<'a> {
                 return Some(self.bits(0, Ty::U64, at));
             }
         }
-        if is_literal && takes_integer && let Some(int) = int {
+        if is_literal
+            && takes_integer
+            && let Some(int) = int
+        {
             return self.coerce_for(value, Ty::int(IntType { bits: bytes as u32 * 8, signed: int.signed }), Some(span));
-        } else if is_literal && self.types.is_number(ty) && matches!((class, bytes), (Class::Float | Class::Bits, 4 | 8)) {
+        } else if is_literal
+            && self.types.is_number(ty)
+            && matches!((class, bytes), (Class::Float | Class::Bits, 4 | 8))
+        {
             return self.gpu_argument(value, if bytes == 4 { Ty::F32 } else { Ty::F64 }, Some(span));
         }
         let is_integer = int.is_some() || ty == Ty::BOOL || ty == Ty::CHAR;
@@ -122,20 +151,29 @@ impl<'a> Analyzer<'a> {
             Class::Integer => (is_integer, "an integer"),
             Class::Bits => (is_integer || is_float, "a number"),
             Class::Float => (is_float, "a float"),
-            Class::Block => (self.types.is_aggregate(ty) && self.is_plain_type(ty, at, &mut Default::default()), "a struct without pointers"),
+            Class::Block => (
+                self.types.is_aggregate(ty) && self.is_plain_type(ty, at, &mut Default::default()),
+                "a struct without pointers",
+            ),
         };
         if fits && self.layout(ty).size == bytes {
             return self.concrete(value);
         }
         let size = if fits { format!(", which has {}", self.layout(ty).size) } else { String::new() };
-        let label = format!("expected {wanted} of {}, found `{}`{size}", crate::analyzer::count(bytes as usize, "byte"), self.show(ty));
+        let label = format!(
+            "expected {wanted} of {}, found `{}`{size}",
+            crate::analyzer::count(bytes as usize, "byte"),
+            self.show(ty)
+        );
         self.fail(error("E0020", "mismatched types").at(at, label).also(span, "expected because of this"))
     }
 }
 
 fn class_of(declared: &thrust_ptx::Declaration) -> Class {
     match declared.ty {
-        _ if declared.vector.is_some() || declared.variables.iter().any(|variable| !variable.dimensions.is_empty()) => Class::Block,
+        _ if declared.vector.is_some() || declared.variables.iter().any(|variable| !variable.dimensions.is_empty()) => {
+            Class::Block
+        }
         _ if declared.ty.byte_size().is_none() => Class::Block,
         ty if ty.is_float() => Class::Float,
         ty if ty.name().starts_with('b') => Class::Bits,

@@ -60,6 +60,9 @@ impl<'a> Analyzer<'a> {
 
     pub(super) fn declare_variable(&mut self, syntax: &'a ast::Variable<'a>, span: Span) {
         self.check_attributes(syntax.attributes, Site::VARIABLE);
+        if self.attribute(syntax.attributes, "@shared").is_some() {
+            return self.declare_shared(syntax, span).unwrap_or_default();
+        }
         let written = syntax.ty.map(|ty| self.sized_type(ty));
         let node = syntax.value.and_then(|value| self.operand(value));
         let (ty, value, remembered) = match (written, node) {

@@ -26,7 +26,10 @@ impl<'a> Analyzer<'a> {
         at: Span,
     ) -> Option<&'a [Ty]> {
         let (ast, module) = (self.decls[decl].ast, &self.modules[self.decls[decl].module]);
-        let literals_follow = module.is_in_library("gpu") || module.is_in_library("tensor");
+        let literals_follow = module.is_in_library("gpu") || module.is_in_library("tensor") || self.is_kernel(decl);
+        let has_float = values
+            .clone()
+            .any(|(pattern, value)| self.types.is_open(pattern) && self.types.float(self.ty(value)).is_some());
         let mut bound: Vec<Option<Ty>> =
             (0..ast.type_parameters.len()).map(|index| written.get(index).copied()).collect();
         for following in [false, true] {
@@ -35,7 +38,7 @@ impl<'a> Analyzer<'a> {
             {
                 let node = self.nodes[value];
                 if following == (literals_follow && node.is_literal && self.types.is_number(node.ty)) {
-                    let default = if self.types.int(node.ty).is_some() { Ty::S64 } else { Ty::F32 };
+                    let default = if self.types.int(node.ty).is_some() && !has_float { Ty::S64 } else { Ty::F32 };
                     let ty = if following { default } else { self.own_type(value) };
                     self.unify(pattern, ty, &mut bound, MAX_FIELD_DEPTH, at);
                 }

@@ -41,7 +41,9 @@ fn an_executable_is_small_and_needs_no_driver() {
 fn devices_chooses_the_code_that_is_carried() {
     const SPIRV_MAGIC: &str = "\u{3}\u{2}#\u{7}";
     let project = Project::new(SAXPY);
-    for (flag, carried) in [("", [true, true]), ("--devices cpu", [false, false]), ("--devices cuda,cpu", [true, false])] {
+    for (flag, carried) in
+        [("", [true, true]), ("--devices cpu", [false, false]), ("--devices cuda,cpu", [true, false])]
+    {
         project.thrustc(&format!("main.thrust -c -o main.o {flag}")).is_silent();
         assert_eq!([".entry saxpy", SPIRV_MAGIC].map(|mark| project.read("main.o").contains(mark)), carried, "{flag}");
     }
@@ -71,7 +73,10 @@ fn the_checker_overrules_the_device() {
 fn the_forms_follow_their_flags() {
     let project = Project::new(SAXPY);
     let ptx = project.print("ptx", "");
-    assert!([".target sm_75", ".entry saxpy(", ".reqntid 256", "mul.rn.f32"].iter().all(|mark| ptx.contains(mark)), "{ptx}");
+    assert!(
+        [".target sm_75", ".entry saxpy(", ".reqntid 256", "mul.rn.f32"].iter().all(|mark| ptx.contains(mark)),
+        "{ptx}"
+    );
     project.adds("ptx", "", &["--cuda-arch sm_90"], ".target sm_90");
     project.thrustc("main.thrust --cuda-arch sm_1").fails("`sm_1`");
     project.adds("spirv-asm", "", &["--spirv-env vulkan1.3"], "Version: 1.6");
@@ -113,9 +118,12 @@ fn cuda_functions_compile_for_nvptx() {
              xs[lane()] = tile->[255 - lane()];
          }",
     );
-    project.thrustc("main.thrust -O2 -target-triple nvptx64-nvidia-cuda -cpu sm_75 -abi nvidia-cuda -emit asm -o k.ptx").is_silent();
+    project
+        .thrustc("main.thrust -O2 -target-triple nvptx64-nvidia-cuda -cpu sm_75 -abi nvidia-cuda -emit asm -o k.ptx")
+        .is_silent();
     let ptx = project.read("k.ptx");
     assert!([".entry reverse(", "bar.sync", "st.shared", "ld.global"].iter().all(|mark| ptx.contains(mark)), "{ptx}");
-    let ptxas = finish(&mut std::process::Command::new(crate::project::repository().join("scripts/install-ptxas"))).ok();
+    let ptxas =
+        finish(&mut std::process::Command::new(crate::project::repository().join("scripts/install-ptxas"))).ok();
     project.tool(&format!("{} -arch sm_75 k.ptx -o k.cubin", ptxas.trim())).is_silent();
 }
