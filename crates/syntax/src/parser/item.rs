@@ -195,12 +195,15 @@ impl<'a> Parser<'_, 'a> {
     fn intrinsic(&mut self) -> Parsed<&'a Declaration<'a>> {
         self.bump();
         self.expect(Kind::OpenParen, "`(`")?;
-        let body = FunctionBody::Intrinsic(self.string("the intrinsic's name in quotes")?);
+        let text = self.string("the intrinsic's name in quotes")?;
         self.expect(Kind::CloseParen, "`)`")?;
         let name = self.declared_name("a name for the intrinsic")?;
+        // LLVM's intrinsics have their types in their names. Only the compiler's own can be generic.
+        let type_parameters = if text.bytes.starts_with(b"thrust.gpu.") { self.type_parameters()? } else { &[] };
         let (parameters, result, attributes) = (self.parameters()?, Some(self.boxed_type()?), self.attributes()?);
         self.semicolon()?;
-        Ok(self.declaration(name, &[], attributes, DeclarationKind::Function(Function { parameters, result, body })))
+        let function = Function { parameters, result, body: FunctionBody::Intrinsic(text) };
+        Ok(self.declaration(name, type_parameters, attributes, DeclarationKind::Function(function)))
     }
 
     /// From the parameter types to the end of the text.
