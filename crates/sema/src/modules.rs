@@ -45,6 +45,9 @@ pub(crate) struct Module<'a> {
     pub is_incomplete: bool,
     pub has_generics: bool,
     pub names: FxHashMap<Symbol, DeclId>,
+    /// The top-level `@if`s until each is decided, and the positions of those that may declare each name.
+    undecided: Vec<Option<&'a Item<'a>>>,
+    conditional_names: FxHashMap<Symbol, Vec<usize>>,
     /// What `only` brought in, and where. `None` if the import failed.
     pub selected: FxHashMap<Symbol, Vec<(Option<DeclId>, Span)>>,
     /// By their first name.
@@ -141,6 +144,8 @@ impl<'a> Analyzer<'a> {
             is_incomplete: !tree.is_sound,
             has_generics: false,
             names: FxHashMap::default(),
+            undecided: Vec::new(),
+            conditional_names: FxHashMap::default(),
             selected: FxHashMap::default(),
             namespaces: FxHashMap::default(),
             opened: Vec::new(),
@@ -173,9 +178,28 @@ impl<'a> Analyzer<'a> {
     /// Conditions come last, so that they can use any unconditional constant or import.
     fn collect(&mut self, items: &'a [Item<'a>]) -> Option<()> {
         let is_conditional = |item: &&Item| matches!(item.kind, ItemKind::Conditional(_));
-        let plain = items.iter().filter(|item| !is_conditional(item));
-        plain.chain(items.iter().filter(is_conditional)).for_each(|item| self.collect_item(item));
+        items.iter().filter(|item| !is_conditional(item)).for_each(|item| self.collect_item(item));
+        let module = &mut self.modules[self.frame.module];
+        for (position, item) in items.iter().filter(is_conditional).enumerate() {
+            module.undecided.push(Some(item));
+            for_each_name(item, &mut |name| module.conditional_names.entry(name).or_default().push(position));
+        }
+        (0..module.undecided.len()).for_each(|position| self.decide(position));
+        self.modules[self.frame.module].conditional_names.clear();
         Some(())
+    }
+
+    fn decide(&mut self, position: usize) {
+        let module = self.frame.module;
+        if let Some(item) = self.modules[module].undecided[position].take() {
+            self.in_module(module, |this| this.collect_item(item));
+        }
+    }
+
+    /// Decides the `@if`s that may declare a name which an earlier one needs.
+    pub fn decide_name(&mut self, name: Symbol) {
+        let positions = self.modules[self.frame.module].conditional_names.remove(&name);
+        positions.into_iter().flatten().for_each(|position| self.decide(position));
     }
 
     fn collect_item(&mut self, item: &'a Item<'a>) {
@@ -293,6 +317,18 @@ impl<'a> Analyzer<'a> {
         let module = self.load(source.path.clone(), source, Provenance::CHeader, header.span)?;
         self.modules[module].skipped = skipped;
         Some(module)
+    }
+}
+
+/// Visits the names that any branch of an item declares.
+fn for_each_name(item: &Item, visit: &mut impl FnMut(Symbol)) {
+    match item.kind {
+        ItemKind::Declaration(declaration) => visit(declaration.name.symbol),
+        ItemKind::Conditional(chain) => {
+            let branches = chain.branches.iter().map(|(_, branch)| branch).chain(chain.otherwise);
+            branches.for_each(|branch| for_each_name(branch, visit));
+        }
+        _ => {}
     }
 }
 

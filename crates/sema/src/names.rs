@@ -108,6 +108,9 @@ impl<'a> Analyzer<'a> {
 
     /// The same, looking past what blocks and parameters bind.
     pub fn find_in_module(&mut self, name: Name) -> Option<Meaning> {
+        if self.modules[self.frame.module].is_loading {
+            self.decide_name(name.symbol);
+        }
         let module = &self.modules[self.frame.module];
         if let Some(&decl) = module.names.get(&name.symbol) {
             return Some(self.used(Meaning::Declaration(decl)));

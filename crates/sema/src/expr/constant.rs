@@ -2,7 +2,7 @@
 
 use thrust_diagnostics::Span;
 use thrust_ir::{Constant, GlobalId, fold};
-use thrust_syntax::ast::{Chain, Expr, GlobalKind};
+use thrust_syntax::ast::{BinaryOp, Chain, Expr, ExprKind, GlobalKind};
 
 use super::{Kind, Node, NodeId};
 use crate::analyzer::{Analyzer, error};
@@ -36,7 +36,18 @@ impl<'a> Analyzer<'a> {
         Some(self.types.int(self.ty(node))?.extend(bits))
     }
 
+    /// What `&&` and `||` skip is not checked, as in `isStruct(T) && fieldCount(T) == 1`.
     pub fn constant_bool(&mut self, expr: &'a Expr<'a>, what: &str) -> Option<bool> {
+        if let ExprKind::Binary(op @ (BinaryOp::LogicalAnd | BinaryOp::LogicalOr), left, right) =
+            expr.without_parens().kind
+        {
+            let first = self.deeper(left.span, |this| this.constant_bool(left, what))?;
+            if first == (op == BinaryOp::LogicalAnd) {
+                return self.constant_bool(right, what);
+            }
+            self.mention_words(right.span);
+            return Some(first);
+        }
         Some(self.constant_of(expr, Ty::BOOL, what)?.bits()? == 1)
     }
 

@@ -136,8 +136,13 @@ impl<'a> Analyzer<'a> {
         let index = self.index_value(index);
         let (mut whole, index) = (self.natural(base?)?, index?);
         if let TyKind::Pointer { to, .. } = self.types.kind(self.ty(whole))
-            && (matches!(self.types.kind(to), TyKind::Array { .. })
-                || self.types.is_vector(to) && self.implicit_place(whole).is_some())
+            && match self.types.kind(to) {
+                TyKind::Array { .. } => {
+                    self.implicit_place(whole).is_some() || !self.is_written_as_parameter(whole, to)
+                }
+                TyKind::Vector { .. } => self.implicit_place(whole).is_some(),
+                _ => false,
+            }
         {
             whole = self.pointed_at(whole, None, to, self.nodes[whole].span)?;
         }
