@@ -79,6 +79,18 @@ impl<'c> Builder<'c> {
         self.point.set((block, next));
     }
 
+    pub fn block(&self) -> BlockRef<'c, 'c> {
+        self.point.get().0
+    }
+
+    /// Builds at another place, and comes back.
+    pub fn elsewhere<T>(&self, block: BlockRef<'c, 'c>, next: Option<OperationRef<'c, 'c>>, body: impl FnOnce() -> T) -> T {
+        let outer = self.point.replace((block, next));
+        let result = body();
+        self.point.set(outer);
+        result
+    }
+
     pub fn op(&self, name: &str, operands: &[Value<'c>]) -> Pending<'_, 'c> {
         Pending { builder: self, state: OperationBuilder::new(name, self.location.get()).add_operands(operands) }
     }
@@ -94,10 +106,7 @@ impl<'c> Builder<'c> {
         let arguments: Vec<_> = arguments.iter().map(|&ty| (ty, self.location.get())).collect();
         let block: BlockRef<'c, 'c> = region.append_block(Block::new(&arguments));
         let values: Vec<_> = (0..arguments.len()).filter_map(|at| block.argument(at).ok()).map(Value::from).collect();
-        let outer = self.point.replace((block, None));
-        let result = body(&values);
-        self.point.set(outer);
-        (region, result)
+        (region, self.elsewhere(block, None, || body(&values)))
     }
 
     /// A `func.func`, still open to attributes. `body` gives its results.

@@ -4,6 +4,7 @@ mod builder;
 mod context;
 mod module;
 mod passes;
+pub mod tensor;
 pub mod toy;
 
 pub use context::{Context, Message};

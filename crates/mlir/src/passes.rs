@@ -20,6 +20,10 @@ impl Step {
         Step { on_functions: true, ..self }
     }
 
+    pub const fn on_module(self) -> Step {
+        Step { on_functions: false, ..self }
+    }
+
     pub fn add_to(&self, manager: &PassManager<'_>) {
         // SAFETY: each constructor takes nothing and gives a new pass, which the manager then owns.
         let pass = unsafe { melior::pass::Pass::from_raw((self.create)()) };

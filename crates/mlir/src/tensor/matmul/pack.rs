@@ -1,0 +1,35 @@
+//! Copying part of an operand into panels, each of which the kernel reads from start to end.
+
+use super::Operand;
+use crate::tensor::code::Code;
+use crate::tensor::memory::{Address, Lanes};
+use crate::tensor::number::Int;
+use crate::tensor::transpose;
+
+/// Copies `count` by `depth` elements. A panel is `width` wide and has room for `panel_depth` steps along `k`.
+pub fn panels<'c>(
+    code: &'c Code<'c>,
+    from: Operand<'c>,
+    to: Address<'c>,
+    width: i64,
+    panel_depth: Int<'c>,
+    count: Int<'c>,
+    depth: Int<'c>,
+) {
+    if from.deep.is(1) && !from.across.is(1) {
+        return count.range().blocks(width, |part| {
+            let (to, from) = (to.at(part.start * panel_depth), (from.corner.at(part.start * from.across), from.across));
+            transpose::copy(code, (to, code.int(width)), from, depth, part.length());
+        });
+    }
+    let register = code.vectors.bytes() / to.element.bytes();
+    code.each(depth.range(), 1, |k| {
+        let (to, row) = (to.at(k * width), from.corner.at(k * from.deep));
+        code.each(count.range(), width, |start| {
+            for offset in (0..width).step_by(register as usize) {
+                let lanes = Lanes::first(code, register.min(width - offset), count - start - offset);
+                to.at(start * panel_depth + offset).store(row.at((start + offset) * from.across).load_strided(from.across, lanes));
+            }
+        });
+    });
+}

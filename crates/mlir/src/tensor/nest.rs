@@ -1,0 +1,160 @@
+//! The plain schedule: loops over the output, with vectors along one axis. A reduction runs where its loops are open.
+
+use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
+
+use super::analysis::{HEAVY_COST, Subject};
+use super::element::Element;
+use super::frame::Frame;
+use super::memory::Scratch;
+use super::number::{Int, Range};
+use super::point::{Point, Sweep, View};
+use super::spread::Finished;
+use super::tiling::{Tile, Tiling, task_work};
+use super::{reduce, transpose};
+
+/// The sides, in elements, of the blocks in which a transposed input is turned round: along it, and along the output.
+const TURNED_ROWS: i64 = 32;
+const TURNED_COLUMNS: i64 = 128;
+const MOST_TURNED_LOADS: usize = 4;
+
+/// The axis along which the output is contiguous, or else its last.
+pub fn contiguous_axis(subject: Subject<'_>) -> Option<AxisId> {
+    let axes = subject.stored_axes();
+    axes.iter().find(|&&axis| subject.index.stride(axis) == Size::Const(1)).or(axes.last()).copied()
+}
+
+pub fn sweep_for(subject: Subject<'_>, axis: AxisId) -> Sweep {
+    let round = subject.round(&subject.roots(), axis);
+    let is_heavy = subject.cost(&round, axis) >= HEAVY_COST;
+    let lanes = subject.register_lanes(&round, subject.element(subject.value));
+    // Two registers hide the latency of a long chain of operations.
+    let lanes = subject.fitting_lanes(axis, if is_heavy { 2 * lanes } else { lanes });
+    Sweep { axis, lanes, always_masked: is_heavy && subject.vectors.has_mask_registers() }
+}
+
+/// Loads that are contiguous along `axis`, and not along the vectors.
+struct Turned {
+    axis: AxisId,
+    loads: Vec<ExprId>,
+}
+
+impl Turned {
+    fn find(subject: Subject<'_>, vector: AxisId) -> Option<Turned> {
+        let is_long = |axis| subject.known_extent(axis).is_none_or(|extent| extent >= 8);
+        let along = |id: ExprId| match &subject.exprs[id].kind {
+            ExprKind::Load { index, guard: None, .. } if index.lookups.is_empty() => {
+                let is_strided = !matches!(index.stride(vector), Size::Const(0..=4));
+                index.strides.iter().find(|term| is_strided && term.1 == Size::Const(1) && is_long(term.0)).map(|term| term.0)
+            }
+            _ => None,
+        };
+        let mut loads = subject.round(&subject.roots(), vector);
+        let axis = loads.iter().find_map(|&id| along(id)).filter(|_| is_long(vector))?;
+        loads.retain(|&id| along(id) == Some(axis));
+        loads.truncate(MOST_TURNED_LOADS);
+        Some(Turned { axis, loads })
+    }
+}
+
+struct Nest {
+    /// The output's axes, with that of the vectors last.
+    axes: Vec<AxisId>,
+    sweep: Option<Sweep>,
+    turned: Option<Turned>,
+    /// Whether the reductions are still to be done.
+    reduces: bool,
+}
+
+pub fn emit<'c>(frame: &Frame<'c>, vector: Option<AxisId>, finished: Option<Finished<'c>>) {
+    let reduces = finished.is_none() && frame.reducing_axis().is_some();
+    let turned = vector.filter(|_| !reduces).and_then(|axis| Turned::find(frame.subject, axis));
+    let mut axes = frame.stored_axes();
+    axes.sort_by_key(|&axis| (Some(axis) == vector, turned.as_ref().is_some_and(|turned| turned.axis == axis)));
+    let nest = Nest { axes, sweep: vector.map(|axis| sweep_for(frame.subject, axis)), turned, reduces };
+    frame.job(nest.tiling(frame).tasks(frame), finished.map(|finished| finished.memory), |frame, task, memory| {
+        let point = finished.zip(memory).map_or_else(|| Point::new(frame), |(done, memory)| done.point(frame, memory));
+        nest.run(point, &nest.tiling(frame).tile(task));
+    });
+}
+
+impl Nest {
+    fn tiling<'c>(&self, frame: &Frame<'c>) -> Tiling<'c> {
+        let mut axes = &self.axes[..];
+        let storing = self.sweep.map_or(0, |sweep| frame.cost(&frame.round(&frame.roots(), sweep.axis), sweep.axis));
+        let mut cost = frame.code.int(2 + storing);
+        if let Some(k) = frame.reducing_axis().filter(|_| self.reduces) {
+            let round = frame.round(&frame.operands_of(&frame.passes().concat()), k);
+            let reducing = 1 + frame.cost(&round, self.sweep.map_or(k, |sweep| sweep.axis));
+            if frame.stores_rows() {
+                (axes, cost) = (&axes[..axes.len() - 1], (cost + reducing) * frame.extent(k).max(1));
+            } else {
+                cost = frame.extent(k) * reducing + if self.sweep.is_some() { cost } else { cost * 64 };
+            }
+        }
+        let unit = |axis| match (&self.turned, self.sweep) {
+            (Some(turned), _) if turned.axis == axis => TURNED_ROWS,
+            (_, Some(sweep)) if sweep.axis == axis => sweep.lanes.max(TURNED_COLUMNS),
+            _ => 1,
+        };
+        let mut tiling = Tiling::default();
+        tiling.cut_all(frame, axes, task_work(frame.volume(axes) * cost) / cost, unit);
+        tiling
+    }
+
+    fn run<'c>(&self, mut point: Point<'_, 'c>, tile: &Tile<'c>) {
+        let (frame, roots) = (point.frame, point.frame.roots());
+        if let Some(k) = frame.reducing_axis().filter(|&k| self.reduces && self.sweep.is_none_or(|sweep| sweep.axis == k)) {
+            keep_rows(&mut point, k);
+        }
+        let Some(sweep) = self.sweep else {
+            return point.nest(&self.axes, tile, &roots, &|mut point| store(&mut point));
+        };
+        let columns = tile.range(frame, sweep.axis);
+        let outer = &self.axes[..self.axes.len() - 1 - usize::from(self.turned.is_some())];
+        point.nest(outer, tile, &roots, &|point| match &self.turned {
+            None => point.sweep(sweep, columns, |mut point| store(&mut point)),
+            Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
+                columns.blocks(TURNED_COLUMNS, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
+            }),
+        });
+    }
+}
+
+pub fn store(point: &mut Point<'_, '_>) {
+    point.prepare(&point.frame.roots());
+    let value = point.value(point.frame.value);
+    point.store(value);
+}
+
+fn keep_rows(point: &mut Point<'_, '_>, k: AxisId) {
+    let (frame, kept) = (point.frame, reduce::worth_keeping(point.frame.subject, k));
+    if !kept.is_empty() {
+        let length = frame.extent(k).round_up(16);
+        let rows = frame.code.scratch(Scratch::Results, Element::S64, length * kept.len() as i64);
+        point.kept = (0..).zip(kept).map(|(row, id): (i64, _)| (id, rows.at(length * row).of(frame.element(id)))).collect();
+    }
+}
+
+fn turned_block<'c>(mut point: Point<'_, 'c>, turned: &Turned, sweep: Sweep, rows: Range<'c>, columns: Range<'c>) {
+    let (frame, code) = (point.frame, point.frame.code);
+    let corner = point.at(turned.axis, rows.start).at(sweep.axis, columns.start);
+    for &id in &turned.loads {
+        let ExprKind::Load { input, index, .. } = &frame.group.exprs[id].kind else { continue };
+        let element = frame.element(id);
+        let block = code.address(code.stack(TURNED_ROWS * TURNED_COLUMNS * element.bytes()), element);
+        let from = (corner.locate(frame.inputs[*input], index), frame.size(index.stride(sweep.axis)));
+        transpose::copy(code, (block, code.int(TURNED_COLUMNS)), from, rows.length(), columns.length());
+        let origin = block.at(code.int(0) - rows.start * TURNED_COLUMNS - columns.start);
+        let strides = vec![(turned.axis, code.int(TURNED_COLUMNS)), (sweep.axis, code.int(1))];
+        point.read_from(id, View { origin, strides });
+    }
+    store_rows(&point, (turned.axis, rows), sweep, columns);
+}
+
+pub fn store_rows<'c>(point: &Point<'_, 'c>, (axis, rows): (AxisId, Range<'c>), sweep: Sweep, columns: Range<'c>) {
+    point.frame.code.each(rows, 1, |row: Int<'c>| {
+        let mut point = point.at(axis, row);
+        point.prepare(&point.frame.roots());
+        point.sweep(sweep, columns, |mut point| store(&mut point));
+    });
+}

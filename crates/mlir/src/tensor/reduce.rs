@@ -1,0 +1,145 @@
+//! Reductions that one thread takes from start to end, and the choice among the ways to reduce.
+
+use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
+
+use super::accumulator::Pass;
+use super::analysis::{HEAVY_COST, Subject};
+use super::frame::Frame;
+use super::number::Range;
+use super::point::{Point, Sweep, View};
+use super::{nest, spread};
+use crate::builder::Value;
+
+/// The terms that one lane adds up before they join the total, which keeps a sum as accurate as a pairwise one.
+const BLOCK_ROUNDS: i64 = 32;
+/// The cost of merging the lanes of a vector.
+const COLLAPSE_COST: f64 = 12.0;
+/// Up to this extent, columns are reduced in registers.
+const LONGEST_SHORT_AXIS: i64 = 16;
+/// Fewer rows than this are cut for the threads to share, if they have that many elements.
+const FEW_ROWS: i64 = 8;
+const LONG_ROW: i64 = 1 << 15;
+/// From this cost on, a value is kept between passes.
+const KEPT_COST: i64 = 10;
+
+pub fn emit(frame: &Frame<'_>, k: AxisId) {
+    let (free, extent) = (frame.free_axes(), frame.known_extent(k));
+    let is_short = extent.is_some_and(|extent| extent <= LONGEST_SHORT_AXIS);
+    let axis = vector_axis(frame.subject, k);
+    if axis == k || (is_short && frame.stores_rows()) {
+        let is_few = frame.volume(&free).known().is_some_and(|rows| rows < FEW_ROWS);
+        if is_few && extent.is_none_or(|extent| extent >= LONG_ROW) {
+            spread::emit(frame, k);
+        } else {
+            nest::emit(frame, frame.stores_rows().then_some(k), None);
+        }
+    } else if is_short {
+        nest::emit(frame, Some(axis), None);
+    } else {
+        spread::emit(frame, axis);
+    }
+}
+
+/// The axis along which vectors cost least for each element.
+fn vector_axis(subject: Subject<'_>, k: AxisId) -> AxisId {
+    let round = subject.round(&subject.operands_of(&subject.passes().concat()), k);
+    let lanes = subject.register_lanes(&round, super::element::Element::S32);
+    let cost = |axis: AxisId| {
+        let extent = subject.known_extent(axis).map_or(1e6, |extent| extent.max(1) as f64);
+        let vectors = (extent / lanes as f64).ceil();
+        let collapse = if axis == k { COLLAPSE_COST } else { 0.0 };
+        (vectors * (1 + subject.cost(&round, axis)) as f64 + collapse) / extent
+    };
+    // Vectors across rows pay only if something is read along them.
+    let is_read_along = |axis| round.iter().filter_map(|&id| subject.load_index(id)).any(|index| index.stride(axis) != Size::Const(0));
+    let others = subject.free_axes().into_iter().rev().filter(|&axis| is_read_along(axis));
+    others.fold(k, |best, axis| if cost(axis) < cost(best) { axis } else { best })
+}
+
+/// Gives `point` the value of that reduction, and of the others that can share its loop.
+pub fn in_place(point: &mut Point<'_, '_>, id: ExprId) {
+    let (frame, code) = (point.frame, point.frame.code);
+    let axes = frame.exprs[id].axes;
+    let mut members = frame.passes().into_iter().find(|pass| pass.contains(&id)).unwrap_or_default();
+    members.retain(|&member| frame.exprs[member].axes == axes && !point.has(member));
+    let pass = Pass::new(frame, &members);
+    // Looking for what is the same in all rounds finds only earlier passes.
+    point.prepare(&pass.operands());
+    let range = frame.whole(pass.axis);
+    let (state, elements) = match point.vector_in(axes) {
+        Some((_, lanes)) => (down_columns(point, &pass, range, lanes.count), pass.elements(false)),
+        None => (along_row(point, &pass, range), pass.elements(true)),
+    };
+    for (id, place) in pass.results() {
+        point.set(id, code.convert(state[place], elements[place], frame.element(id)));
+    }
+    for (id, origin) in kept_by(point, &pass) {
+        point.read_from(id, View { origin, strides: vec![(pass.axis, code.int(1))] });
+    }
+}
+
+/// A block's state for each lane of `point`.
+pub fn down_columns<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>, range: Range<'c>, lanes: i64) -> Vec<Value<'c>> {
+    let empty = pass.empty(range.start, Some(lanes));
+    point.frame.code.fold(range, 1, &empty, |position, state| pass.step(&mut point.at(pass.axis, position), state))
+}
+
+/// Vectors of several registers give a light loop independent chains of additions.
+pub fn sweep_for(subject: Subject<'_>, pass: &Pass<'_>, axis: AxisId) -> Sweep {
+    let round = subject.round(&pass.operands(), axis);
+    let cost = subject.cost(&round, axis) + 2 * pass.elements(false).len() as i64;
+    let mut lanes = subject.register_lanes(&round, pass.widest_element());
+    let registers = if cost < HEAVY_COST / 2 { 4 } else if cost < 2 * HEAVY_COST { 2 } else { 1 };
+    // A short axis would leave most of a long vector empty.
+    let fills = |lanes: i64| subject.known_extent(axis).is_none_or(|extent| extent % lanes == 0 || extent > 4 * lanes);
+    lanes *= [4, 2].into_iter().find(|&count| count <= registers && fills(lanes * count)).unwrap_or(1);
+    let lanes = subject.fitting_lanes(axis, lanes);
+    Sweep { axis, lanes, always_masked: cost >= HEAVY_COST && subject.vectors.has_mask_registers() }
+}
+
+/// The total of a range of the reducing axis, which starts at a multiple of any number of lanes.
+pub fn along_row<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>, range: Range<'c>) -> Vec<Value<'c>> {
+    let sweep = sweep_for(point.frame.subject, pass, pass.axis);
+    let kept = kept_by(point, pass);
+    let block = |block: Range<'c>| {
+        let empty = pass.empty(block.start, Some(sweep.lanes));
+        let state = point.carrying_sweep(sweep, block, &empty, |mut point, state| {
+            for &(id, row) in &kept {
+                let lanes = point.lanes().expect("a sweep has lanes");
+                row.at(point.position(pass.axis)).store_lanes(point.value(id), lanes);
+            }
+            pass.step(&mut point, state)
+        });
+        pass.widen(&pass.collapse(state))
+    };
+    if range.length().known().is_some_and(|length| length <= BLOCK_ROUNDS * sweep.lanes) {
+        return block(range);
+    }
+    let empty = pass.widen(&pass.empty(range.start, None));
+    range.carrying_blocks(BLOCK_ROUNDS * sweep.lanes, &empty, |range, total| pass.merge(total, &block(range), true))
+}
+
+/// What this pass has to leave for later ones.
+fn kept_by<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>) -> Vec<(ExprId, super::memory::Address<'c>)> {
+    let computed = point.frame.needed(pass.operands(), |id| point.has(id));
+    point.kept.iter().copied().filter(|kept| computed.contains(&kept.0)).collect()
+}
+
+/// The costly expressions along a row that more than one pass needs.
+pub fn worth_keeping(subject: Subject<'_>, k: AxisId) -> Vec<ExprId> {
+    let mut passes: Vec<_> = subject.passes().iter().map(|pass| subject.operands_of(pass)).collect();
+    passes.extend(subject.stores_rows().then(|| subject.roots()));
+    let (mut seen, mut kept) = (vec![false; subject.exprs.len()], Vec::new());
+    for roots in passes {
+        let is_outside = |id: ExprId| !subject.exprs[id].axes.contains(k) || seen[id.index()];
+        let fresh = subject.needed(roots.iter().copied(), is_outside);
+        for id in fresh.iter().flat_map(|&id| subject.exprs[id].kind.operands()).chain(roots) {
+            let is_plain = matches!(subject.exprs[id].kind, ExprKind::Index(_) | ExprKind::Within(_));
+            if seen[id.index()] && !is_plain && !kept.contains(&id) && subject.cost(&subject.round(&[id], k), k) >= KEPT_COST {
+                kept.push(id);
+            }
+        }
+        fresh.into_iter().for_each(|id| seen[id.index()] = true);
+    }
+    kept
+}
