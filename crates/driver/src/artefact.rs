@@ -41,7 +41,13 @@ impl Artefact {
     /// Whether it is made from the program as a back end for the processor takes it.
     pub(crate) fn needs_lowering(self) -> bool {
         use Artefact::{Assembly, Bitcode, C, LlvmIr, Object};
-        matches!(self, LlvmIr { .. } | Bitcode { .. } | Assembly { .. } | Object | C) || self.is_library()
+        matches!(self, LlvmIr { .. } | Bitcode { .. } | Assembly { .. } | Object | C)
+            || self.is_library()
+            || self.is_mlir()
+    }
+
+    pub(crate) fn is_mlir(self) -> bool {
+        matches!(self, Artefact::Mlir | Artefact::MlirAffine | Artefact::MlirLlvm)
     }
 
     pub(crate) fn is_optimised(self) -> bool {

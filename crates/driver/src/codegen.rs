@@ -23,22 +23,24 @@ impl Build<'_> {
     pub fn program_objects(&mut self, program: &Program, name: &str, world: World<'_>) -> Result<Vec<Object>> {
         self.observer.phase("generating code");
         let parts = Part::of_program(program, |unit| &self.unit_options(program, unit).codegen, world);
-        let objects = self.compile_parts(program, &parts)?.into_iter().enumerate();
+        let objects = self.compile_parts(program, &parts, &[])?.into_iter().enumerate();
         let file_name = |index| if index == 0 { format!("{name}.o") } else { format!("{name}.part{index}.o") };
         Ok(objects.map(|(index, bytes)| Object { name: file_name(index), bytes }).collect())
     }
 
     /// One file's object, as `-c` and `-emit obj` give it.
-    pub fn unit_object(&mut self, program: &Program, root: &Root, _lowered: &Lowered) -> Result<Vec<u8>> {
+    pub fn unit_object(&mut self, program: &Program, root: &Root, lowered: &Lowered) -> Result<Vec<u8>> {
         self.observer.phase("generating code");
-        Ok(self.compile_parts(program, &[self.unit_part(program, root)])?.swap_remove(0))
+        let loops = self.loop_bitcode(program, &lowered.fused)?;
+        Ok(self.compile_parts(program, &[self.unit_part(program, root)], &loops)?.swap_remove(0))
     }
 
     pub fn unit_part(&self, program: &Program, root: &Root) -> Part {
         Part::of_unit(program, root.unit, &self.unit_options(program, root.unit).codegen)
     }
 
-    fn compile_parts(&mut self, program: &Program, parts: &[Part]) -> Result<Vec<Vec<u8>>> {
+    /// `linked` is bitcode that each object takes in as it is.
+    fn compile_parts(&mut self, program: &Program, parts: &[Part], linked: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
         if self.options.backend == Backend::Gcc {
             let gcc = self.gcc(program);
             return in_parallel(parts, |part| gcc.object(part));
@@ -47,6 +49,7 @@ impl Build<'_> {
         let compiled = in_parallel(parts, |part| {
             let mut module = Module::generate(program, sources, target, part)?;
             module.optimise()?;
+            linked.iter().try_for_each(|bitcode| module.link_bitcode(bitcode))?;
             let warnings = module.take_warnings();
             Ok((module.into_object()?, warnings))
         })?;

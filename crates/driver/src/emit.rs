@@ -65,7 +65,8 @@ impl Build<'_> {
                     _ if self.options.backend == Backend::Gcc => {
                         return fail(format!("the GCC back end makes no `{}`", ARTEFACTS.name(&form)));
                     }
-                    _ => self.llvm_form(program, root, form, &mut module)?,
+                    _ if form.is_mlir() => self.mlir_form(program, &lowered.fused, form)?.into_bytes(),
+                    _ => self.llvm_form(program, root, lowered, form, &mut module)?,
                 };
                 self.outputs.add_form(form, &root.name, &options, bytes);
             }
@@ -78,6 +79,7 @@ impl Build<'_> {
         &mut self,
         program: &Program,
         root: &Root,
+        lowered: &Lowered,
         form: Artefact,
         cache: &mut Option<(Module, bool)>,
     ) -> Result<Vec<u8>> {
@@ -90,6 +92,7 @@ impl Build<'_> {
         };
         if form.is_optimised() && !std::mem::replace(optimised, true) {
             module.optimise()?;
+            self.loop_bitcode(program, &lowered.fused)?.iter().try_for_each(|bitcode| module.link_bitcode(bitcode))?;
         }
         let bytes = match form {
             Artefact::LlvmIr { .. } => module.ir().into_bytes(),

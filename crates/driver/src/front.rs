@@ -48,6 +48,9 @@ impl Build<'_> {
 
     /// `None` if the program has errors, but only in stages after the one to stop at.
     pub fn analyse(&mut self) -> Result<Option<(Program, Vec<Root>)>> {
+        if self.has_toy_source() {
+            return self.analyse_toy().map(Some);
+        }
         self.observer.phase("checking");
         let options = self.front_end_options();
         let mut host = Host {

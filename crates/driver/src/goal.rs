@@ -112,6 +112,7 @@ impl Build<'_> {
         let world = if closed { World::Closed { keep: &lowered.referenced } } else { World::Open };
         let mut objects = self.program_objects(program, &first.name, world)?;
         objects.extend(lowered.objects.iter().cloned());
+        objects.extend(self.loop_objects(program, &lowered.fused)?);
         if self.uses_runtime(program, lowered, world) {
             objects.push(self.runtime_object()?);
         }

@@ -20,6 +20,7 @@ mod kernels;
 mod ledger;
 mod library;
 mod link;
+mod loops;
 mod lower;
 mod options;
 mod outputs;
@@ -30,6 +31,7 @@ mod runtime;
 mod stage;
 mod tensors;
 mod tools;
+mod toy;
 
 pub use artefact::Artefact;
 pub use explain::explanation;

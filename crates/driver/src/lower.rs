@@ -15,6 +15,8 @@ pub(crate) struct Lowered {
     /// Symbols of the program that those objects refer to.
     pub referenced: Vec<String>,
     pub interfaces: Interfaces,
+    /// The groups of tensor operations whose code for the CPU is still to be made.
+    pub fused: Vec<thrust_tensor::Fused>,
 }
 
 impl Build<'_> {

@@ -117,7 +117,7 @@ pub(crate) struct Root {
 impl Build<'_> {
     fn run_stages(&mut self) -> Result<Option<Runnable>> {
         self.check_feasible()?;
-        if !self.needs_analysis() {
+        if !self.needs_analysis() && !self.has_toy_source() {
             self.read_syntax_only()?;
             return Ok(None);
         }

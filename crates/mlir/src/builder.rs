@@ -84,7 +84,12 @@ impl<'c> Builder<'c> {
     }
 
     /// Builds at another place, and comes back.
-    pub fn elsewhere<T>(&self, block: BlockRef<'c, 'c>, next: Option<OperationRef<'c, 'c>>, body: impl FnOnce() -> T) -> T {
+    pub fn elsewhere<T>(
+        &self,
+        block: BlockRef<'c, 'c>,
+        next: Option<OperationRef<'c, 'c>>,
+        body: impl FnOnce() -> T,
+    ) -> T {
         let outer = self.point.replace((block, next));
         let result = body();
         self.point.set(outer);

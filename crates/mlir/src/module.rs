@@ -86,3 +86,9 @@ impl Snapshot for Module<'_> {
         self.operations(|_| true).len()
     }
 }
+
+impl std::fmt::Display for Module<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.text(PrintOptions::default()))
+    }
+}

@@ -6,6 +6,7 @@ mod progress;
 mod ptx;
 mod reference;
 mod terminal;
+mod toy;
 
 use std::ffi::OsString;
 
@@ -15,7 +16,8 @@ use thrust_driver::{Goal, Options};
 fn main() {
     std::panic::set_hook(Box::new(terminal::report_internal_error));
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    std::process::exit(dispatch(&arguments));
+    let chapter = std::env::args_os().next().and_then(|name| toy::chapter_named_by(&name));
+    std::process::exit(chapter.map_or_else(|| dispatch(&arguments), |chapter| toy::main(chapter, &arguments)));
 }
 
 /// Runs the command that the arguments name, and gives the exit status.
@@ -29,6 +31,7 @@ fn dispatch(arguments: &[OsString]) -> i32 {
         Some("check") => build::main(Options { goal: Goal::Check, ..Options::default() }, rest),
         Some("ptx") => ptx::main(rest),
         Some("devices") => terminal::print_or_fail(devices(rest)),
+        Some("toy") => toy::main(thrust_toy::Chapter::LAST, rest),
         Some("completions") => terminal::print_or_fail(reference::completions(rest)),
         Some("manual") => terminal::print_or_fail(reference::manual(rest)),
         _ => build::main(Options::default(), arguments),

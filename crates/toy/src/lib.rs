@@ -8,10 +8,12 @@ mod error;
 pub mod limits;
 mod observer;
 pub mod passes;
+mod program;
 pub mod source;
 
 pub use error::{Error, Result};
 pub use observer::{Observer, Pass, Snapshot};
+pub use program::translate;
 
 /// Which of the tutorial's seven compilers to behave as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

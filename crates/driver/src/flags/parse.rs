@@ -11,7 +11,7 @@ use super::{Action, Flag, Takes, Value, validate};
 use crate::failure::fail;
 use crate::{FileOptions, Goal, Options, Result};
 
-const SOURCE_EXTENSIONS: [&str; 3] = ["thrust", "tht", "🐦"];
+const SOURCE_EXTENSIONS: [&str; 4] = ["thrust", "tht", "🐦", "toy"];
 const LINKER_EXTENSIONS: [&str; 6] = ["o", "a", "so", "obj", "lib", "dylib"];
 
 /// Applies a command line, without the program's name and any command, to the options that the command starts from.
@@ -184,6 +184,6 @@ fn not_an_input(path: PathBuf) -> Diagnostic {
         return error.help(format!("did you mean `{}`?", completed.display()));
     }
     error
-        .note("source files end in `.thrust`, `.tht` or `.🐦`, and the linker's inputs in `.o`, `.a` or `.so`")
+        .note("source files end in `.thrust`, `.tht`, `.🐦` or `.toy`, and the linker's inputs in `.o`, `.a` or `.so`")
         .suggest(&path.to_string_lossy(), super::table::COMMANDS.iter().map(|command| command.name))
 }

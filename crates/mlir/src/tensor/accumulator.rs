@@ -58,7 +58,11 @@ impl Accumulator {
             Reduction::Sum => vec![code.binary(BinaryOp::Add, self.element, old[0], new[0])],
             Reduction::Min | Reduction::Max => {
                 let best = code.select(self.beats(code, new[0], old[0]), new[0], old[0]);
-                vec![if self.element.is_float() { code.select(code.is_nan(self.element, new[0]), new[0], best) } else { best }]
+                vec![if self.element.is_float() {
+                    code.select(code.is_nan(self.element, new[0]), new[0], best)
+                } else {
+                    best
+                }]
             }
             Reduction::ArgMin | Reduction::ArgMax => {
                 let mut wins = self.displaces(code, new[0], old[0]);
@@ -82,7 +86,13 @@ impl<'c> Pass<'c> {
             let (reduction, operand) = frame.reduction(id)?;
             let element = frame.element(if reduction == Reduction::Sum { id } else { operand });
             let widens = is_long && reduction == Reduction::Sum && element.is_float();
-            Some(Accumulator { id, reduction, operand, element, total: if widens { Element::Float(64) } else { element } })
+            Some(Accumulator {
+                id,
+                reduction,
+                operand,
+                element,
+                total: if widens { Element::Float(64) } else { element },
+            })
         };
         Pass { code: frame.code, axis, members: reductions.iter().filter_map(member).collect() }
     }
@@ -98,7 +108,9 @@ impl<'c> Pass<'c> {
     /// The types of the values of a block's state, or of the total's.
     pub fn elements(&self, total: bool) -> Vec<Element> {
         let of = |member: &Accumulator| {
-            [if total { member.total } else { member.element }].into_iter().chain(member.has_position().then_some(Element::S64))
+            [if total { member.total } else { member.element }]
+                .into_iter()
+                .chain(member.has_position().then_some(Element::S64))
         };
         self.members.iter().flat_map(of).collect()
     }
@@ -144,10 +156,12 @@ impl<'c> Pass<'c> {
                 next.push(code.multiply_add(member.element, point.value(a), point.value(b), state[part.start]));
                 continue;
             }
-            let mut new = vec![code.convert(point.value(member.operand), frame.element(member.operand), member.element)];
+            let mut new =
+                vec![code.convert(point.value(member.operand), frame.element(member.operand), member.element)];
             if member.has_position() {
                 let first = point.position(self.axis).value();
-                let each = |count| code.binary(BinaryOp::Add, Element::S64, first, code.lane_numbers(Element::S64, count));
+                let each =
+                    |count| code.binary(BinaryOp::Add, Element::S64, first, code.lane_numbers(Element::S64, count));
                 new.push(lanes.map_or(first, |lanes| each(lanes.count)));
             }
             next.extend(member.merge(code, &state[part], &new, true));
@@ -158,7 +172,9 @@ impl<'c> Pass<'c> {
 
     /// Two states of blocks, or two totals, as one.
     pub fn merge(&self, old: &[Value<'c>], new: &[Value<'c>], ordered: bool) -> Vec<Value<'c>> {
-        self.parts().flat_map(|(member, part)| member.merge(self.code, &old[part.clone()], &new[part], ordered)).collect()
+        self.parts()
+            .flat_map(|(member, part)| member.merge(self.code, &old[part.clone()], &new[part], ordered))
+            .collect()
     }
 
     /// A block's state as a total.

@@ -33,7 +33,8 @@ impl<'c> Deref for Code<'c> {
 #[derive(Clone, Copy)]
 pub enum Linkage {
     Internal,
-    /// Seen by the rest of the program, but not from outside its executable or library.
+    /// Seen by the rest of the program, but not from outside its executable or library. Several objects may
+    /// hold it.
     Hidden,
 }
 
@@ -68,7 +69,9 @@ impl<'c> Code<'c> {
             let function = self.signature(name, parameters, None).region(region);
             match linkage {
                 Linkage::Internal => function.with("linkage", self.attribute("#llvm.linkage<internal>")),
-                Linkage::Hidden => function.with("visibility_", IntegerAttribute::new(self.integer_type(64), 1)),
+                Linkage::Hidden => function
+                    .with("linkage", self.attribute("#llvm.linkage<weak_odr>"))
+                    .with("visibility_", IntegerAttribute::new(self.integer_type(64), 1)),
             }
             .finish();
         });
@@ -153,7 +156,9 @@ impl<'c> Code<'c> {
 
     /// Whether the affine dialect takes it as a bound.
     fn is_invariant(&self, number: Int<'c>) -> bool {
-        let block = || OperationResult::try_from(number.value()).ok().and_then(|result| Some(result.owner().block()?.to_raw().ptr));
+        let block = || {
+            OperationResult::try_from(number.value()).ok().and_then(|result| Some(result.owner().block()?.to_raw().ptr))
+        };
         number.known().is_some() || block() == Some(self.entry.get().to_raw().ptr)
     }
 

@@ -108,9 +108,16 @@ impl<'c> Code<'c> {
     }
 
     /// The lanes at those places in `a` followed by `b`.
-    pub fn shuffle(&self, element: Element, a: Value<'c>, b: Value<'c>, places: impl Iterator<Item = i64>) -> Value<'c> {
+    pub fn shuffle(
+        &self,
+        element: Element,
+        a: Value<'c>,
+        b: Value<'c>,
+        places: impl Iterator<Item = i64>,
+    ) -> Value<'c> {
         let places: Vec<i64> = places.collect();
-        let shuffle = self.op("vector.shuffle", &[a, b]).with("mask", DenseI64ArrayAttribute::new(self.context, &places));
+        let shuffle =
+            self.op("vector.shuffle", &[a, b]).with("mask", DenseI64ArrayAttribute::new(self.context, &places));
         shuffle.value(self.ty(element, Some(places.len() as i64)))
     }
 
@@ -233,7 +240,8 @@ impl<'c> Code<'c> {
         let beyond = 2f64.powi((to.bits() - u32::from(is_signed)) as i32);
         let compared = |op, bound| self.compare(op, from, a, self.constant(from, from.float_bits(bound)));
         let (least, greatest) = to.limits();
-        let plain = self.op(if is_signed { "arith.fptosi" } else { "arith.fptoui" }, &[a]).value(self.ty(to, lanes_of(a)));
+        let plain =
+            self.op(if is_signed { "arith.fptosi" } else { "arith.fptoui" }, &[a]).value(self.ty(to, lanes_of(a)));
         let is_above_least = compared(CompareOp::Greater, if is_signed { -beyond } else { 0.0 });
         let result = self.select(is_above_least, plain, self.constant(to, least));
         let result = self.select(compared(CompareOp::GreaterOrEqual, beyond), self.constant(to, greatest), result);

@@ -1,7 +1,7 @@
 //! Reading and writing elements, alone or in vectors.
 
+use melior::ir::Type;
 use melior::ir::attribute::{DenseI32ArrayAttribute, IntegerAttribute, TypeAttribute};
-use melior::ir::{Attribute, Type};
 use thrust_ir::{BinaryOp, CompareOp};
 
 use super::code::Code;
@@ -137,9 +137,11 @@ impl<'c> Address<'c> {
             _ if lanes_of(self.pointer).is_some() => masked("llvm.intr.masked.gather", self.mask(lanes)),
             None => plain(),
             Some(mask) if code.vectors.masks_loads(self.element) => masked("llvm.intr.masked.load", mask),
-            Some(mask) => {
-                code.conditional(code.test(mask, true), || vec![plain()], || vec![masked("llvm.intr.masked.load", mask)])[0]
-            }
+            Some(mask) => code.conditional(
+                code.test(mask, true),
+                || vec![plain()],
+                || vec![masked("llvm.intr.masked.load", mask)],
+            )[0],
         })
     }
 
@@ -152,7 +154,12 @@ impl<'c> Address<'c> {
                 let second = (lanes.count - 1) * stride + 1 - half;
                 let [low, high] = [0, second].map(|start| self.at(start).load_lanes(Lanes::all(half)));
                 let places = (0..lanes.count).map(|lane| lane * stride);
-                self.code.shuffle(self.element, low, high, places.map(|at| if at < half { at } else { at - second + half }))
+                self.code.shuffle(
+                    self.element,
+                    low,
+                    high,
+                    places.map(|at| if at < half { at } else { at - second + half }),
+                )
             }
             _ => self.spread(stride, lanes.count).load_lanes(lanes),
         }
@@ -171,7 +178,8 @@ impl<'c> Address<'c> {
         if stride.is(1) && lanes_of(self.pointer).is_none() {
             return self.store_lanes(value, lanes);
         }
-        let operands = [self.encode(value, Some(lanes.count)), self.spread(stride, lanes.count).pointer, self.mask(lanes)];
+        let operands =
+            [self.encode(value, Some(lanes.count)), self.spread(stride, lanes.count).pointer, self.mask(lanes)];
         self.access("llvm.intr.masked.scatter", &operands).finish();
     }
 
@@ -181,21 +189,5 @@ impl<'c> Address<'c> {
             None => self.access("llvm.store", &[value, self.pointer]).finish(),
             Some(mask) => self.access("llvm.intr.masked.store", &[value, self.pointer, mask]).finish(),
         }
-    }
-
-    /// Stores past the caches, to an address that is aligned to a register.
-    pub fn stream(self, value: Value<'c>, lanes: i64) {
-        let code = self.code;
-        let alignment = IntegerAttribute::new(code.integer_type(64), code.vectors.bytes());
-        let store = code.op("llvm.store", &[self.encode(value, Some(lanes)), self.pointer]).with("alignment", alignment);
-        store.with("nontemporal", Attribute::unit(code.context)).finish();
-    }
-
-    /// Asks for the cache line here, which may lie outside any buffer.
-    pub fn prefetch(self) {
-        let number = |number| IntegerAttribute::new(self.code.integer_type(32), number);
-        let (for_reading, into_all_levels, as_data) = (number(0), number(3), number(1));
-        let prefetch = self.code.op("llvm.intr.prefetch", &[self.pointer]);
-        prefetch.with("rw", for_reading).with("hint", into_all_levels).with("cache", as_data).finish();
     }
 }

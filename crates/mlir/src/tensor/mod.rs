@@ -114,7 +114,9 @@ fn emit(frame: &Frame<'_>) {
     match frame.kind {
         Kind::Elementwise => nest::emit(frame, nest::contiguous_axis(frame.subject), None),
         Kind::Reduce { axis } => reduce::emit(frame, axis),
-        Kind::Matmul { m, n, k, left, right, sum } => matmul::emit(frame, matmul::Product { m, n, k, left, right, sum }),
+        Kind::Matmul { m, n, k, left, right, sum } => {
+            matmul::emit(frame, matmul::Product { m, n, k, left, right, sum })
+        }
         Kind::Scan { axis } => serial::scan(frame, axis),
         Kind::Scatter { serial } => serial::scatter(frame, serial),
     }
@@ -123,7 +125,9 @@ fn emit(frame: &Frame<'_>) {
 fn dispatch<'c>(code: &'c Code<'c>, symbol: &str) {
     code.define(symbol, Linkage::Hidden, &[code.pointer_type()], |slots| {
         let level = code.computed(code.query("thrust_rt_vector_level", &[], code.ty(Element::S64, None)));
-        let run = |level: usize| drop(code.call(&X86_VERSIONS[level].version_of(symbol), slots, None));
+        let run = |level: usize| {
+            code.call(&X86_VERSIONS[level].version_of(symbol), slots, None);
+        };
         level.less(2).branch(|| level.less(1).branch(|| run(0), || run(1)), || run(2));
     });
 }

@@ -44,7 +44,11 @@ impl Turned {
         let along = |id: ExprId| match &subject.exprs[id].kind {
             ExprKind::Load { index, guard: None, .. } if index.lookups.is_empty() => {
                 let is_strided = !matches!(index.stride(vector), Size::Const(0..=4));
-                index.strides.iter().find(|term| is_strided && term.1 == Size::Const(1) && is_long(term.0)).map(|term| term.0)
+                index
+                    .strides
+                    .iter()
+                    .find(|term| is_strided && term.1 == Size::Const(1) && is_long(term.0))
+                    .map(|term| term.0)
             }
             _ => None,
         };
@@ -103,7 +107,9 @@ impl Nest {
 
     fn run<'c>(&self, mut point: Point<'_, 'c>, tile: &Tile<'c>) {
         let (frame, roots) = (point.frame, point.frame.roots());
-        if let Some(k) = frame.reducing_axis().filter(|&k| self.reduces && self.sweep.is_none_or(|sweep| sweep.axis == k)) {
+        if let Some(k) =
+            frame.reducing_axis().filter(|&k| self.reduces && self.sweep.is_none_or(|sweep| sweep.axis == k))
+        {
             keep_rows(&mut point, k);
         }
         let Some(sweep) = self.sweep else {
@@ -131,7 +137,8 @@ fn keep_rows(point: &mut Point<'_, '_>, k: AxisId) {
     if !kept.is_empty() {
         let length = frame.extent(k).round_up(16);
         let rows = frame.code.scratch(Scratch::Results, Element::S64, length * kept.len() as i64);
-        point.kept = (0..).zip(kept).map(|(row, id): (i64, _)| (id, rows.at(length * row).of(frame.element(id)))).collect();
+        point.kept =
+            (0..).zip(kept).map(|(row, id): (i64, _)| (id, rows.at(length * row).of(frame.element(id)))).collect();
     }
 }
 

@@ -120,7 +120,8 @@ impl<'f, 'c> Point<'f, 'c> {
             return code.fold(range, lanes, carried, whole);
         }
         if always_masked {
-            return code.fold(range, lanes, carried, |position, carried| partial(position, range.end - position, carried));
+            return code
+                .fold(range, lanes, carried, |position, carried| partial(position, range.end - position, carried));
         }
         let end = range.end - range.end % lanes;
         let carried = code.fold(Range { end, ..range }, lanes, carried, whole);
@@ -220,7 +221,8 @@ impl<'f, 'c> Point<'f, 'c> {
     fn within(&self, index: &Linear) -> Value<'c> {
         let code = self.frame.code;
         // The edge of a pad or of a concatenation needs no wide lanes.
-        if let (Some(lanes), Some(step @ (1 | -1)), []) = (self.lanes(), self.stride(index).known(), &index.lookups[..]) {
+        if let (Some(lanes), Some(step @ (1 | -1)), []) = (self.lanes(), self.stride(index).known(), &index.lookups[..])
+        {
             let first = self.split(index).0.min(lanes.count).max(-lanes.count);
             let edge = code.convert((first * -step).value(), Element::S64, Element::S32);
             let op = if step == 1 { CompareOp::GreaterOrEqual } else { CompareOp::LessOrEqual };

@@ -51,7 +51,8 @@ fn vector_axis(subject: Subject<'_>, k: AxisId) -> AxisId {
         (vectors * (1 + subject.cost(&round, axis)) as f64 + collapse) / extent
     };
     // Vectors across rows pay only if something is read along them.
-    let is_read_along = |axis| round.iter().filter_map(|&id| subject.load_index(id)).any(|index| index.stride(axis) != Size::Const(0));
+    let is_read_along =
+        |axis| round.iter().filter_map(|&id| subject.load_index(id)).any(|index| index.stride(axis) != Size::Const(0));
     let others = subject.free_axes().into_iter().rev().filter(|&axis| is_read_along(axis));
     others.fold(k, |best, axis| if cost(axis) < cost(best) { axis } else { best })
 }
@@ -89,7 +90,13 @@ pub fn sweep_for(subject: Subject<'_>, pass: &Pass<'_>, axis: AxisId) -> Sweep {
     let round = subject.round(&pass.operands(), axis);
     let cost = subject.cost(&round, axis) + 2 * pass.elements(false).len() as i64;
     let mut lanes = subject.register_lanes(&round, pass.widest_element());
-    let registers = if cost < HEAVY_COST / 2 { 4 } else if cost < 2 * HEAVY_COST { 2 } else { 1 };
+    let registers = if cost < HEAVY_COST / 2 {
+        4
+    } else if cost < 2 * HEAVY_COST {
+        2
+    } else {
+        1
+    };
     // A short axis would leave most of a long vector empty.
     let fills = |lanes: i64| subject.known_extent(axis).is_none_or(|extent| extent % lanes == 0 || extent > 4 * lanes);
     lanes *= [4, 2].into_iter().find(|&count| count <= registers && fills(lanes * count)).unwrap_or(1);
@@ -135,7 +142,11 @@ pub fn worth_keeping(subject: Subject<'_>, k: AxisId) -> Vec<ExprId> {
         let fresh = subject.needed(roots.iter().copied(), is_outside);
         for id in fresh.iter().flat_map(|&id| subject.exprs[id].kind.operands()).chain(roots) {
             let is_plain = matches!(subject.exprs[id].kind, ExprKind::Index(_) | ExprKind::Within(_));
-            if seen[id.index()] && !is_plain && !kept.contains(&id) && subject.cost(&subject.round(&[id], k), k) >= KEPT_COST {
+            if seen[id.index()]
+                && !is_plain
+                && !kept.contains(&id)
+                && subject.cost(&subject.round(&[id], k), k) >= KEPT_COST
+            {
                 kept.push(id);
             }
         }

@@ -173,9 +173,8 @@ fn merge_chunks<'c>(frame: &Frame<'c>, plan: &Plan<'c>, totals: &Totals<'c>, num
         let (later, width) = (totals.views(frame, number, chunk), frame.vectors.bytes() / 8);
         code.each(count.range(), width, |start| {
             let lanes = Lanes::first(code, width, count - start);
-            let [old, new] = [&first, &later].map(|views| {
-                views.iter().map(|view| view.origin.at(start).load_lanes(lanes)).collect::<Vec<_>>()
-            });
+            let [old, new] = [&first, &later]
+                .map(|views| views.iter().map(|view| view.origin.at(start).load_lanes(lanes)).collect::<Vec<_>>());
             // A plane has room for whole vectors.
             first.iter().zip(pass.merge(&old, &new, true)).for_each(|(view, value)| view.origin.at(start).store(value));
         });

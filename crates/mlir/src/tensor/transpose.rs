@@ -21,7 +21,11 @@ pub fn copy<'c>(code: &'c Code<'c>, to: Matrix<'c>, from: Matrix<'c>, rows: Int<
         let [to, from] = [0, 2].map(|at| (code.address(arguments[at], element), code.computed(arguments[at + 1])));
         squares(code, to, from, code.computed(arguments[4]), code.computed(arguments[5]));
     });
-    code.call(&name, &[to.0.pointer, to.1.value(), from.0.pointer, from.1.value(), rows.value(), columns.value()], None);
+    code.call(
+        &name,
+        &[to.0.pointer, to.1.value(), from.0.pointer, from.1.value(), rows.value(), columns.value()],
+        None,
+    );
 }
 
 fn squares<'c>(code: &'c Code<'c>, to: Matrix<'c>, from: Matrix<'c>, rows: Int<'c>, columns: Int<'c>) {

@@ -128,7 +128,8 @@ pub fn parse(chapter: Chapter, arguments: &[OsString]) -> Result<Request, String
 impl Options {
     /// Takes an option with a value, and gives the first chapter that has it.
     fn choose(&mut self, name: &str, value: &str) -> Result<u8, String> {
-        let unknown = |known: &str| format!("for the --{name} option: Cannot find option named '{value}'! Use {known}.");
+        let unknown =
+            |known: &str| format!("for the --{name} option: Cannot find option named '{value}'! Use {known}.");
         match name {
             "emit" => {
                 let found = EMITS.iter().find(|(name, ..)| *name == value);
@@ -167,7 +168,9 @@ impl Options {
         *switch = match value {
             None | Some("true" | "TRUE" | "True" | "1") => true,
             Some("false" | "FALSE" | "False" | "0") => false,
-            Some(other) => return Err(format!("for the --{name} option: '{other}' is invalid value for boolean argument!")),
+            Some(other) => {
+                return Err(format!("for the --{name} option: '{other}' is invalid value for boolean argument!"));
+            }
         };
         Ok(first)
     }

@@ -26,7 +26,10 @@ impl<'a> Reports<'a> {
     }
 
     fn show(&self, when: &str, Pass { name, argument }: Pass, module: &dyn Snapshot) {
-        dump(&format!("// -----// IR Dump {when} {name} ({argument}) //----- //\n{}\n", module.text(self.options.print)));
+        dump(&format!(
+            "// -----// IR Dump {when} {name} ({argument}) //----- //\n{}\n",
+            module.text(self.options.print)
+        ));
     }
 
     fn count(&self, module: &dyn Snapshot) -> usize {
@@ -37,14 +40,18 @@ impl<'a> Reports<'a> {
         if self.options.statistics {
             heading("Pass statistics report");
             for Run { pass, operations: (before, after), .. } in &self.runs {
-                let rows = format!("  (S) {before} ops-before - Operations given\n  (S) {after} ops-after  - Operations left");
+                let rows =
+                    format!("  (S) {before} ops-before - Operations given\n  (S) {after} ops-after  - Operations left");
                 dump(&format!("{}\n{rows}\n", pass.name));
             }
         }
         if self.options.timing {
             let total: Duration = self.runs.iter().map(|run| run.time).sum();
             heading("Execution time report");
-            dump(&format!("  Total Execution Time: {:.4} seconds\n\n  ----Wall Time----  ----Name----\n", total.as_secs_f64()));
+            dump(&format!(
+                "  Total Execution Time: {:.4} seconds\n\n  ----Wall Time----  ----Name----\n",
+                total.as_secs_f64()
+            ));
             for (name, time) in self.runs.iter().map(|run| (run.pass.name, run.time)).chain([("Total", total)]) {
                 let share = if total.is_zero() { 100.0 } else { 100.0 * time.div_duration_f64(total) };
                 dump(&format!("  {:8.4} ({share:5.1}%)  {name}\n", time.as_secs_f64()));

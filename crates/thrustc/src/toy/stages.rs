@@ -90,7 +90,8 @@ impl Stages<'_> {
         // MLIR names the text that it is parsing `-`.
         let (location, span) = match message.position {
             Some((file, line, column)) if file == self.name || file == "-" => {
-                let origin = dialect::Origin::File { name: self.name[..].into(), line: line as u32, column: column as u32 };
+                let origin =
+                    dialect::Origin::File { name: self.name[..].into(), line: line as u32, column: column as u32 };
                 (Some(origin.to_string()), self.word_at(line, column).unwrap_or(Span::NONE))
             }
             _ => (message.location, Span::NONE),

@@ -32,7 +32,8 @@ impl Tensor {
     }
 
     fn transposed(&self) -> Tensor {
-        let source = |at| self.shape.iter().fold((0, at), |(from, at), extent| (from * extent + at % extent, at / extent));
+        let source =
+            |at| self.shape.iter().fold((0, at), |(from, at), extent| (from * extent + at % extent, at / extent));
         let elements = (0..self.elements.len()).map(|at| self.elements[source(at).0]).collect();
         Tensor { shape: self.shape.iter().rev().copied().collect(), elements }
     }

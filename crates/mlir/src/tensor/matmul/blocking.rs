@@ -85,7 +85,10 @@ impl<'c> Blocking<'c> {
         let step = frame.load_index(product.right).map_or(n, |index| frame.size(index.stride(product.k)));
         let can_read_directly = code.fact(product.is_contiguous(frame, product.right, product.n));
         let is_compact = (k * step * bytes).at_most(SMALL_BYTES) | step.at_most(width);
-        let streams = can_read_directly & m.at_most(FEW_ROWS) & code.int(width).less(step) & code.int(SMALL_BYTES).less(k * step * bytes);
+        let streams = can_read_directly
+            & m.at_most(FEW_ROWS)
+            & code.int(width).less(step)
+            & code.int(SMALL_BYTES).less(k * step * bytes);
         let depth = streams.choose(DIRECT_DEPTH, evenly(k, code.int(STRETCH_BYTES / bytes), 1));
         let widest = streams.choose(DIRECT_RUN_BYTES / bytes, code.int(frame.vectors.cache_bytes() / bytes) / depth);
 

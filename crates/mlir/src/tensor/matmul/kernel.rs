@@ -29,18 +29,23 @@ impl<'c> Kernel<'c> {
         let zeros = vec![code.stretch(code.constant(element, 0), Some(width)); self.rows.len() * lanes.len()];
         let mut results = code.fold(self.depth.range(), 1, &zeros, |k, results| {
             let (panel, along) = (panel.at(k * self.right_step), k * self.left_step);
-            let right: Vec<_> = (0..).zip(&lanes).map(|(at, &lanes): (i64, _)| panel.at(at * width).load_lanes(lanes)).collect();
+            let right: Vec<_> =
+                (0..).zip(&lanes).map(|(at, &lanes): (i64, _)| panel.at(at * width).load_lanes(lanes)).collect();
             let mut next = Vec::new();
             for (row, results) in self.rows.iter().zip(results.chunks(lanes.len())) {
                 let left = code.stretch(row.at(along).load(), Some(width));
-                next.extend(right.iter().zip(results).map(|(&right, &sum)| code.multiply_add(element, left, right, sum)));
+                next.extend(
+                    right.iter().zip(results).map(|(&right, &sum)| code.multiply_add(element, left, right, sum)),
+                );
             }
             next
         });
         let rows = (0..self.shape.rows).map(|row| sums.at(self.sums_step * row));
         let places: Vec<_> = rows.flat_map(|row| (0..vectors).map(move |vector| row.at(vector * width))).collect();
         let added = || {
-            let add = |(place, &sum): (&Address<'c>, _)| code.binary(BinaryOp::Add, element, place.load_lanes(Lanes::all(width)), sum);
+            let add = |(place, &sum): (&Address<'c>, _)| {
+                code.binary(BinaryOp::Add, element, place.load_lanes(Lanes::all(width)), sum)
+            };
             places.iter().zip(&results).map(add).collect()
         };
         results = self.is_first.either(|| results.clone(), added);

@@ -28,7 +28,8 @@ pub fn panels<'c>(
         code.each(count.range(), width, |start| {
             for offset in (0..width).step_by(register as usize) {
                 let lanes = Lanes::first(code, register.min(width - offset), count - start - offset);
-                to.at(start * panel_depth + offset).store(row.at((start + offset) * from.across).load_strided(from.across, lanes));
+                to.at(start * panel_depth + offset)
+                    .store(row.at((start + offset) * from.across).load_strided(from.across, lanes));
             }
         });
     });
