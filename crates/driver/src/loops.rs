@@ -5,7 +5,7 @@ use thrust_ir::Program;
 use thrust_llvm::{Module, OptLevel, Options, Target, TargetOptions};
 use thrust_mlir::tensor::{self, Vectors, Version, X86_VERSIONS};
 use thrust_mlir::{Context, Message};
-use thrust_tensor::Fused;
+use thrust_tensor::{Expr, ExprKind, Fused};
 
 use crate::codegen::{Object, in_parallel};
 use crate::failure::fail;
@@ -88,6 +88,15 @@ impl Batch<'_> {
         module.optimise()?;
         Ok(module)
     }
+}
+
+/// The symbols of the program's functions that the groups call.
+pub(crate) fn callees(program: &Program, fused: &[Fused]) -> Vec<String> {
+    let callee = |expr: &Expr| match expr.kind {
+        ExprKind::Call { function, .. } => Some(program.functions[function].symbol.clone()),
+        _ => None,
+    };
+    fused.iter().flat_map(|fused| &fused.group.exprs).filter_map(callee).collect()
 }
 
 fn through_mlir<'c>(

@@ -8,7 +8,7 @@ use thrust_tensor::export::{c, python};
 
 use crate::lower::Lowered;
 use crate::pipeline::{Build, Root, forms};
-use crate::{Artefact, Goal, Result};
+use crate::{Artefact, Backend, Goal, Result};
 
 /// What a library tells its callers.
 #[derive(Default)]
@@ -71,8 +71,14 @@ impl Build<'_> {
     }
 
     /// Gives each group its code for the devices that the build carries.
-    fn compile_groups(&mut self, program: &mut Program, fused: &[Fused], _lowered: &mut Lowered) -> Result<()> {
-        fused.iter().for_each(|fused| thrust_tensor::loops::add(program, fused));
+    fn compile_groups(&mut self, program: &mut Program, fused: &[Fused], lowered: &mut Lowered) -> Result<()> {
+        if self.options.backend == Backend::Gcc {
+            fused.iter().for_each(|fused| thrust_tensor::loops::add(program, fused));
+        } else {
+            fused.iter().for_each(|fused| fused.import_cpu(program));
+            lowered.referenced.extend(crate::loops::callees(program, fused));
+            lowered.fused = fused.to_vec();
+        }
         Ok(())
     }
 }

@@ -78,8 +78,8 @@ impl Snapshot for Module<'_> {
             flags = flags.print_generic_operation_form();
         }
         let text = self.raw.as_operation().to_string_with_flags(flags).unwrap_or_default();
-        let line = |line| if options.generic { None } else { crate::toy::custom_print(line) };
-        text.lines().map(|generic| line(generic).unwrap_or_else(|| generic.to_owned()) + "\n").collect()
+        let comment = |line| crate::toy::print_comment(line).filter(|_| !options.generic).unwrap_or_default();
+        text.lines().map(|line| format!("{line}{}\n", comment(line))).collect()
     }
 
     fn operation_count(&self) -> usize {

@@ -14,7 +14,7 @@ use thrust_toy::{Observer, Pass};
 
 pub use self::affine::to_affine;
 pub use self::jit::run;
-pub(crate) use self::print::custom_print;
+pub(crate) use self::print::print_comment;
 use crate::{Context, Message, Module, passes};
 
 const UNNAMED: &str = "-";

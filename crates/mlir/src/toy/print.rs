@@ -11,12 +11,11 @@ use crate::builder::{Builder, Value};
 
 const NAME: &str = "toy.print";
 
-/// A line that holds a `toy.print` in generic form, in the custom form.
-pub fn custom_print(line: &str) -> Option<String> {
-    let indent = &line[..line.len() - line.trim_start().len()];
+/// Only the generic form of a `toy.print` parses in MLIR's own tools, so the tutorial's form follows it as a comment.
+pub fn print_comment(line: &str) -> Option<String> {
     let (operand, rest) = line.trim_start().strip_prefix("\"toy.print\"(")?.split_once(") : (")?;
-    let (ty, location) = rest.split_once(") -> ()")?;
-    Some(format!("{indent}{NAME} {operand} : {ty}{location}"))
+    let (ty, _) = rest.split_once(") -> ()")?;
+    Some(format!(" // {NAME} {operand} : {ty}"))
 }
 
 /// Checks an operation that MLIR does not know.

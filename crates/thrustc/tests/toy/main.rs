@@ -2,6 +2,7 @@
 
 mod errors;
 mod manual;
+mod native;
 mod random;
 mod stages;
 

@@ -107,6 +107,9 @@ proptest! {
     #[test]
     fn a_random_program_prints_its_value(steps in vec((0..7u8, 0..60usize, 0..60usize, vec(1..4usize, 0..4)), 1..14)) {
         let (program, output) = evaluate(&steps);
-        prop_assert_eq!(printed("", &program), output, "{}", program);
+        prop_assert_eq!(&printed("", &program), &output, "{}", program);
+        if steps.len() > 9 {
+            prop_assert_eq!(crate::native::run(&program).out, output, "{}", program);
+        }
     }
 }

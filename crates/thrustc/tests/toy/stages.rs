@@ -58,7 +58,7 @@ fn each_stage_reads_back_in_both_forms() {
 
 #[test]
 fn mlir_opt_parses_the_later_stages() {
-    for stage in ["mlir-affine -mlir-print-op-generic", "mlir-affine -opt -mlir-print-op-generic", "mlir-llvm"] {
+    for stage in ["mlir-affine", "mlir-affine -opt", "mlir-affine -opt -mlir-print-op-generic", "mlir-llvm"] {
         let text = dump(&format!("-emit={stage} -mlir-print-debuginfo"), PROGRAM);
         let run = feed(Command::new("mlir-opt-22").arg("--allow-unregistered-dialect"), text);
         assert_eq!((run.status, &*run.err), (Some(0), ""));
