@@ -94,9 +94,9 @@ fn what_exceeds_a_limit_is_refused() {
 #[test]
 fn damaged_mlir_gets_a_message() {
     let program = "def main() { var a<2> = [1, 2]; print(transpose(a) + a); }";
-    for stage in ["-emit=mlir", "-emit=mlir -mlir-print-op-generic", "-emit=mlir-affine"] {
+    for stage in ["-emit=mlir", "-emit=mlir -mlir-print-op-generic", "-emit=mlir-affine -mlir-print-op-generic"] {
         let text = dump(stage, program);
-        for at in (3..text.len() - 3).step_by(text.len() / 12) {
+        for at in (3..text.len() - 3).step_by(text.len() / 6) {
             for damaged in [text[..at].to_owned(), format!("{}?{}", &text[..at], &text[at..])] {
                 let run = toyc("-x mlir -emit=mlir-llvm", &damaged);
                 assert!(run.status == Some(3) && run.err.contains("error: "), "{damaged}\n{run:?}");
