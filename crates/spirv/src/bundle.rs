@@ -40,7 +40,7 @@ pub fn bundle(
         let shader = vulkan::compile(program, kernel, flat, options.features.abilities(), Launcher::Runtime)
             .map_err(|error| vec![*error])?;
         let (source, mut writer) = (Source { program, kernel, flat, shader: &shader, sources }, Writer::new(&options));
-        entry::write(&mut writer, &source, &kernel.entry);
+        entry::write(&mut writer, &source);
         let module = writer.finish();
         if words.is_empty() {
             write_header(&mut words, &source);

@@ -137,7 +137,8 @@ impl Translator<'_, '_> {
     }
 }
 
-pub fn write(writer: &mut Writer<'_>, source: &Source<'_>, name: &str) {
+pub fn write(writer: &mut Writer<'_>, source: &Source<'_>) {
+    let name = &source.kernel.entry[..];
     let (types, function, first_block) = (&source.program.types, writer.id(), writer.id());
     writer.name(function, name);
     let mut translator = Translator {

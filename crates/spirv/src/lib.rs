@@ -12,7 +12,6 @@ mod types;
 mod writer;
 
 use rspirv::binary::{Assemble, Disassemble};
-use rustc_hash::FxHashSet;
 use thrust_diagnostics::{Diagnostic, SourceMap};
 use thrust_ir::{Kernel, Program};
 use thrust_lower::Flat;
@@ -44,28 +43,22 @@ impl Module {
     }
 }
 
-/// For any Vulkan host. Each kernel comes with what [`thrust_lower::prepare`] made of it.
+/// For any Vulkan host. There is at least one kernel. Each has an entry name of its own, and comes with
+/// what [`thrust_lower::prepare`] made of it.
 pub fn compile(
     program: &mut Program,
     kernels: &[(Kernel, Flat)],
     sources: &SourceMap,
     options: &Options,
 ) -> Result<Module, Vec<Diagnostic>> {
-    if kernels.is_empty() {
-        let error = Diagnostic::error("there is no kernel to make a SPIR-V module of");
-        return Err(vec![error.help("mark a function with `@kernel`; a generic one counts once it is launched")]);
-    }
     let (mut writer, mut errors) = (Writer::new(options), Vec::new());
-    let (mut entries, mut names) = (Vec::new(), FxHashSet::default());
+    let mut entries = Vec::new();
     for (kernel, flat) in kernels {
-        // Kernels of different files may share a name.
-        let candidates = std::iter::once(kernel.entry.clone()).chain((2..).map(|n| format!("{}_{n}", kernel.entry)));
-        let name = candidates.into_iter().find(|name| names.insert(name.clone())).expect("the names do not end");
         match vulkan::compile(program, kernel, flat, options.features.abilities(), Launcher::Foreign) {
             Ok(shader) => {
                 let source = entry::Source { program, kernel, flat, shader: &shader, sources };
-                entry::write(&mut writer, &source, &name);
-                entries.push(reflect::kernel(&source, &name));
+                entry::write(&mut writer, &source);
+                entries.push(reflect::kernel(&source));
             }
             Err(error) => errors.push(*error),
         }

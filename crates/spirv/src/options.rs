@@ -33,17 +33,6 @@ impl Environment {
     }
 }
 
-impl FromStr for Environment {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Environment, String> {
-        [Environment::Vulkan1_1, Environment::Vulkan1_2, Environment::Vulkan1_3]
-            .into_iter()
-            .find(|known| known.name() == text || known.name().strip_prefix("vulkan") == Some(text))
-            .ok_or_else(|| "the environments are `vulkan1.1`, `vulkan1.2` and `vulkan1.3`".into())
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum MemoryModel {
     #[default]
@@ -54,17 +43,6 @@ pub enum MemoryModel {
 impl MemoryModel {
     pub fn name(self) -> &'static str {
         ["glsl450", "vulkan"][self as usize]
-    }
-}
-
-impl FromStr for MemoryModel {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<MemoryModel, String> {
-        [MemoryModel::Glsl450, MemoryModel::Vulkan]
-            .into_iter()
-            .find(|known| known.name() == text)
-            .ok_or_else(|| "the memory models are `glsl450` and `vulkan`".into())
     }
 }
 

@@ -22,7 +22,7 @@ pub fn module(module: &dr::Module, options: &Options, kernels: Vec<Value>) -> Va
     })
 }
 
-pub fn kernel(source: &Source<'_>, entry: &str) -> Value {
+pub fn kernel(source: &Source<'_>) -> Value {
     let (types, arguments) = (&source.program.types, &source.shader.arguments);
     let buffers = source.buffers().enumerate().map(|(binding, (position, element))| {
         json!({
@@ -44,7 +44,7 @@ pub fn kernel(source: &Source<'_>, entry: &str) -> Value {
             (json!("storage-buffer"), json!(0), json!(source.buffers().count()));
     }
     json!({
-        "entry": entry,
+        "entry": source.kernel.entry,
         "groupSize": source.kernel.group_size,
         "sharedBytes": source.shared_bytes(),
         "buffers": Value::from_iter(buffers),
