@@ -1,8 +1,10 @@
 //! Runs each program with kernels on every device, and shows its device code to `spirv-val` and `ptxas`.
 //!
-//! A program says in comments what it expects: `// expect:` a line of output, `// exit:` a status, `// stderr-has:` a
-//! text. `// flags:` go to the compiler, and `// devices:` narrows `cpu lavapipe swiftshader cuda`.
+//! The comments are those of other test programs. `// devices:` narrows `cpu lavapipe swiftshader cuda`.
 
+#[allow(dead_code, reason = "the manual's examples are the other harness's")]
+#[path = "../language/case.rs"]
+mod case;
 mod devices;
 mod modules;
 mod program;
@@ -21,20 +23,23 @@ fn trials(program: Program) -> Vec<Trial> {
     let program = Arc::new(program);
     let trial = |check: &str, run: Box<dyn FnOnce(&Program) -> tools::Outcome + Send>| {
         let program = program.clone();
-        Trial::test(format!("{}::{check}", program.name), move || run(&program))
+        let is_foreign = program.case.is_for_another_machine();
+        Trial::test(format!("{} {check}", program.case.name), move || run(&program)).with_ignored_flag(is_foreign)
     };
+    // A program that expects a fault may be about buffers alone.
+    let has_kernels = !program.case.has("exit") || program.case.text.contains("@kernel");
     let mut trials = Vec::new();
     for &device in &program.devices {
         let run = trial(device.name(), Box::new(move |program| program.run(device)));
-        trials.push(run.with_ignored_flag(!device.can_be_here()));
+        trials.push(if device.can_be_here() { run } else { run.with_ignored_flag(true) });
     }
     if program.devices.contains(&Device::Cpu) {
         trials.push(trial("cpu-O0", Box::new(Program::run_unoptimised)));
     }
-    if program.has_kernels && program.devices.iter().any(|device| device.is_vulkan()) {
+    if has_kernels && program.devices.iter().any(|device| device.is_vulkan()) {
         trials.push(trial("spirv-val", Box::new(Program::validate_spirv)));
     }
-    if program.has_kernels && program.devices.contains(&Device::Cuda) {
+    if has_kernels && program.devices.contains(&Device::Cuda) {
         trials.push(trial("ptxas", Box::new(Program::assemble_ptx)));
     }
     trials
@@ -42,12 +47,9 @@ fn trials(program: Program) -> Vec<Trial> {
 
 fn main() {
     let mut all = modules::trials();
-    for folder in FOLDERS {
-        let files = walkdir::WalkDir::new(tools::repository().join(folder)).sort_by_file_name().into_iter();
-        let files = files.filter_entry(|entry| entry.file_name() != "support").map(|entry| entry.unwrap().into_path());
-        all.extend(files.filter(|path| path.extension().is_some_and(|it| it == "thrust")).map(Program::read).flat_map(trials));
-    }
+    let files = FOLDERS.into_iter().flat_map(|folder| case::files(folder, "thrust"));
+    all.extend(files.map(case::Case::from_file).map(Program::new).flat_map(trials));
     // Trials of one program share its build, so the threads are better spent on different programs.
-    all.sort_by_key(|trial| trial.name().rsplit("::").next().map(str::to_owned));
+    all.sort_by_key(|trial| trial.name().rsplit(' ').next().map(str::to_owned));
     libtest_mimic::run(&Arguments::from_args(), all).exit();
 }

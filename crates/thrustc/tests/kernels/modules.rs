@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::tools::{quietly, thrustc, valid_module};
+use crate::tools::{quietly, valid_module};
 
 const SAXPY: &str = "fn saxpy(a: f32, x: const ptr[f32], y: ptr[f32], n: u32) @kernel(256) {
     var i: u32 = gpu::globalId(0);
@@ -34,8 +34,8 @@ impl Source {
     }
 
     fn compiler(&self, flags: &str) -> Command {
-        let mut command = thrustc(&self.path());
-        command.arg("--disable-all-warnings").args(flags.split_whitespace());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_thrustc"));
+        command.arg(self.path()).arg("--disable-all-warnings").args(flags.split_whitespace());
         command
     }
 
@@ -126,7 +126,8 @@ fn equal_kernels_stay_apart_and_share_their_declarations() {
     assert_eq!([operands(&module, "OpEntryPoint").len(), operands(&module, "OpFunction").len()], [2, 2]);
     assert!(module.contains("\"saxpy\"") && module.contains("\"twin\"") && !module.contains("OpFunctionCall"));
     let declarations = module.lines().filter_map(|line| Some(line.split_once(" = ")?.1));
-    let declarations: Vec<&str> = declarations.filter(|it| it.starts_with("OpType") || it.starts_with("OpConstant")).collect();
+    let declarations: Vec<&str> =
+        declarations.filter(|it| it.starts_with("OpType") || it.starts_with("OpConstant")).collect();
     assert_eq!(declarations.len(), BTreeSet::from_iter(&declarations).len());
 }
 
@@ -134,7 +135,9 @@ fn buffers_keep_their_types_and_may_alias() {
     let text = "struct Point { x: f32, y: f32, z: f32 }
         fn lift(from: const ptr[Point], to: ptr[Point], count: ptr[u32]) @kernel(1) { to->[1]->z = from->[2]->y; count->[0] = 1; }";
     let module = Source::new(text).module("-g");
-    for decoration in ["ArrayStride 12", "2 Offset 8", "%from NonWritable", "%from Aliased", "%to Aliased", "%count Binding 2"] {
+    for decoration in
+        ["ArrayStride 12", "2 Offset 8", "%from NonWritable", "%from Aliased", "%to Aliased", "%count Binding 2"]
+    {
         assert!(module.contains(decoration), "no `{decoration}` in\n{module}");
     }
     assert!(!module.contains("%count Aliased"));
@@ -148,7 +151,8 @@ fn subgroups_are_used_only_when_allowed() {
 
 fn fast_f64_mathematics_uses_no_f32_instruction() {
     let text = "fn wave(x: ptr[f64]) @kernel(1) @fastMath { x->[0] = gpu::exp(gpu::sin(x->[0])) + gpu::log(gpu::cos(x->[1])); }";
-    let [double, single] = [text, &text.replace("f64", "f32")].map(|it| Source::new(it).module("--spirv-features +Float64"));
+    let [double, single] =
+        [text, &text.replace("f64", "f32")].map(|it| Source::new(it).module("--spirv-features +Float64"));
     for function in [" Exp ", " Sin ", " Log ", " Cos "] {
         assert!(single.contains(function) && !double.contains(function));
     }
@@ -164,7 +168,9 @@ fn names_and_lines_come_with_debug_information() {
 }
 
 fn the_assembly_assembles() {
-    let source = Source::new(&format!("{SAXPY}\n{BYTES}\nfn root(x: ptr[f32]) @kernel(1) {{ x->[0] = gpu::sqrt(x->[1] - 0.5); }}"));
+    let source = Source::new(&format!(
+        "{SAXPY}\n{BYTES}\nfn root(x: ptr[f32]) @kernel(1) {{ x->[0] = gpu::sqrt(x->[1] - 0.5); }}"
+    ));
     let [text, module] = ["text.spvasm", "text.spv"].map(|name| source.0.path().join(name));
     std::fs::write(&text, source.emit("spirv-asm")).unwrap();
     quietly(Command::new("spirv-as").args(["--target-env", "vulkan1.1", "-o"]).args([&module, &text])).unwrap();
@@ -174,12 +180,19 @@ fn the_assembly_assembles() {
 fn reflection_tells_how_to_bind() {
     let large = "fn large(flag: u8, table: array[u64; 16], to: ptr[u64]) @kernel(2, 3) { to->[0] = table->[flag]; }";
     let reflection: serde_json::Value = Source::new(&format!("{SAXPY}\n{large}")).emit("reflect").parse().unwrap();
-    let (float, word) = (json!({ "type": "f32", "size": 4 }), json!({ "name": "n", "type": "u32", "size": 4, "offset": 4 }));
+    let (float, word) =
+        (json!({ "type": "f32", "size": 4 }), json!({ "name": "n", "type": "u32", "size": 4, "offset": 4 }));
     let [saxpy, large] = [0, 1].map(|index| &reflection["kernels"][index]);
-    assert_eq!(saxpy["buffers"][1], json!({ "name": "y", "set": 0, "binding": 1, "isWritten": true, "element": float }));
+    assert_eq!(
+        saxpy["buffers"][1],
+        json!({ "name": "y", "set": 0, "binding": 1, "isWritten": true, "element": float })
+    );
     assert_eq!([&saxpy["arguments"]["storage"], &saxpy["arguments"]["fields"][1]], [&json!("push-constants"), &word]);
     let block = &large["arguments"];
-    assert_eq!(json!([large["groupSize"], block["binding"], block["size"], block["fields"][1]["offset"]]), json!([[2, 3, 1], 1, 136, 8]));
+    assert_eq!(
+        json!([large["groupSize"], block["binding"], block["size"], block["fields"][1]["offset"]]),
+        json!([[2, 3, 1], 1, 136, 8])
+    );
 }
 
 fn a_pointer_of_two_buffers_is_refused_with_its_calls() {
@@ -191,7 +204,8 @@ fn a_pointer_of_two_buffers_is_refused_with_its_calls() {
 }
 
 fn a_number_is_no_pointer() {
-    Source::new("fn poke(address: u64) @kernel(1) { (address as ptr[u32])->[0] = 1; }").is_refused(&["E0202", "make a pointer of a number"]);
+    Source::new("fn poke(address: u64) @kernel(1) { (address as ptr[u32])->[0] = 1; }")
+        .is_refused(&["E0202", "make a pointer of a number"]);
 }
 
 fn f64_needs_its_capability() {

@@ -1,4 +1,4 @@
-//! The compiler and the outside judges.
+//! The outside judges.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,18 +11,8 @@ pub type Outcome<T = ()> = Result<T, Failed>;
 pub static PTXAS: LazyLock<Outcome<String>> = LazyLock::new(|| install("ptxas"));
 pub static SWIFTSHADER: LazyLock<Outcome<String>> = LazyLock::new(|| install("swiftshader"));
 
-pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
-}
-
-pub fn thrustc(source: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_thrustc"));
-    command.current_dir(repository()).arg(source);
-    command
-}
-
 fn install(tool: &str) -> Outcome<String> {
-    let output = Command::new(repository().join(format!("scripts/install-{tool}"))).output()?;
+    let output = Command::new(crate::case::root().join(format!("scripts/install-{tool}"))).output()?;
     if !output.status.success() {
         return Err(format!("cannot install {tool}: {}", String::from_utf8_lossy(&output.stderr)).into());
     }

@@ -1,9 +1,22 @@
 //! A Thrust source text, and what its comments ask for.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
-use crate::root;
+const ABORT_SIGNAL: i32 = 6;
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is two folders down")
+}
+
+/// The files under a folder, from the root. What is in a `support` folder is only imported.
+pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(root().join(folder)).sort_by_file_name().into_iter();
+    let paths = entries.filter_entry(|entry| entry.file_name() != "support").map(|entry| entry.unwrap().into_path());
+    let paths = paths.filter(|path| path.extension().is_some_and(|own| own == extension));
+    paths.map(|path| path.strip_prefix(root()).unwrap().to_owned()).collect()
+}
 
 #[derive(Clone)]
 pub struct Case {
@@ -65,5 +78,24 @@ impl Case {
         command.current_dir(root()).args(subcommand).arg(path).args(self.words("flags"));
         command.arg("-build-dir").arg(scratch.join("build"));
         command
+    }
+
+    /// Compares a run with the comments.
+    pub fn judge(&self, output: &Output) -> Result<(), String> {
+        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let ended_well = match self.values("exit").first() {
+            Some(&"abort") => output.status.signal() == Some(ABORT_SIGNAL),
+            code => output.status.code() == Some(code.map_or(0, |code| code.parse().expect("an exit status"))),
+        };
+        let (expected, complaints) = (self.lines("expect"), self.values("stderr-has"));
+        if !ended_well || !complaints.iter().all(|complaint| stderr.contains(complaint)) {
+            return Err(format!("it ended with {}\n--- output\n{stdout}--- errors\n{stderr}", output.status));
+        }
+        if stdout != expected {
+            let same = stdout.lines().zip(expected.lines()).take_while(|(found, expected)| found == expected).count();
+            let [expected, found] = [&*expected, &*stdout].map(|text| text.split_inclusive('\n').nth(same));
+            return Err(format!("line {} of the output\nexpected: {expected:?}\n   found: {found:?}", same + 1));
+        }
+        Ok(())
     }
 }

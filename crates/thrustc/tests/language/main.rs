@@ -4,23 +4,9 @@ mod case;
 mod diagnostics;
 mod programs;
 
-use std::path::{Path, PathBuf};
-
-use case::Case;
+use case::{Case, files, root};
 use libtest_mimic::{Arguments, Trial};
 use programs::Mode;
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is two folders down")
-}
-
-/// The files under a folder, from the root. What is in a `support` folder is only imported.
-fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(root().join(folder)).sort_by_file_name().into_iter();
-    let paths = entries.filter_entry(|entry| entry.file_name() != "support").map(|entry| entry.unwrap().into_path());
-    let paths = paths.filter(|path| path.extension().is_some_and(|own| own == extension));
-    paths.map(|path| path.strip_prefix(root()).unwrap().to_owned()).collect()
-}
 
 fn main() {
     let mut trials = Vec::new();

@@ -1,11 +1,8 @@
 //! Building a program in one of the ways, running it, and comparing what it does.
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
 use crate::case::Case;
-
-const ABORT_SIGNAL: i32 = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -52,20 +49,5 @@ pub fn run(case: &Case, mode: Mode) -> Result<(), String> {
     let input = scratch.path().join("input");
     std::fs::write(&input, case.lines("stdin")).unwrap();
     program.args(case.words("args")).stdin(std::fs::File::open(input).unwrap()).env("THRUST_DEVICE", "cpu");
-    let output = program.output().unwrap();
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    let ended_well = match case.values("exit").first() {
-        Some(&"abort") => output.status.signal() == Some(ABORT_SIGNAL),
-        code => output.status.code() == Some(code.map_or(0, |code| code.parse().expect("an exit status"))),
-    };
-    let (expected, complaints) = (case.lines("expect"), case.values("stderr-has"));
-    if !ended_well || !complaints.iter().all(|complaint| stderr.contains(complaint)) {
-        return Err(format!("it ended with {}\n--- output\n{stdout}--- errors\n{stderr}", output.status));
-    }
-    if stdout != expected {
-        let same = stdout.lines().zip(expected.lines()).take_while(|(found, expected)| found == expected).count();
-        let [expected, found] = [&*expected, &*stdout].map(|text| text.split_inclusive('\n').nth(same));
-        return Err(format!("line {} of the output\nexpected: {expected:?}\n   found: {found:?}", same + 1));
-    }
-    Ok(())
+    case.judge(&program.output().unwrap())
 }
