@@ -213,7 +213,11 @@ impl<'a> Analyzer<'a> {
             | ExprKind::FunctionType(_) => true,
             _ => false,
         };
-        if is_type { self.resolve_type(expr) } else { self.expr(expr).map(|node| self.own_type(node)) }
+        match expr.kind {
+            _ if is_type => self.resolve_type(expr),
+            ExprKind::String(_) => Some(Ty::CONST_STRING),
+            _ => self.expr(expr).map(|node| self.own_type(node)),
+        }
     }
 
     /// The number of elements that the `array[T]` of that name was declared with.
