@@ -6,7 +6,6 @@ use crate::program::*;
 
 /// Keeps programs quick, and far from the 65,535 loop rounds after which lavapipe gives up.
 const MAX_STATEMENTS: u32 = 5_000;
-pub const MIX_FACTOR: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// The program divides by zero, leaves an array, reads what it never declared, or runs too long.
 #[derive(Debug)]
@@ -49,7 +48,7 @@ fn answer(program: &Program, input: u64) -> Run<u64> {
     for (constant, value) in &program.constants {
         machine.declare(constant.id, value)?;
     }
-    machine.declare(STATE, &filled(&program.state, false, &program.structs))?;
+    machine.declare(STATE, &program.state)?;
     machine.call(&program.entry, Int::U8, vec![Value::Number(input.into()), Value::Pointer(vec![STATE])])?;
     machine.call(&program.audit, Int::U8, vec![Value::Pointer(vec![STATE])])?;
     Ok(machine.answer)
@@ -113,7 +112,7 @@ impl Machine<'_> {
             Statement::Evaluate(value) => drop(self.evaluate(value)?),
             Statement::Observe(value) => {
                 let value = self.number(value)? as u64;
-                self.answer = (self.answer ^ (self.answer >> 29)).wrapping_mul(MIX_FACTOR).wrapping_add(value);
+                self.answer = self.answer.rotate_left(7).wrapping_add(value);
             }
             Statement::If(condition, then, otherwise) => {
                 let holds = self.number(condition)? != 0;

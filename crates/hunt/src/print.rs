@@ -1,6 +1,5 @@
 //! Programs as Thrust source. Many share one file, so each one's top-level names end in its seed.
 
-use crate::interpret::MIX_FACTOR;
 use crate::program::*;
 
 /// Where a file's programs run.
@@ -14,9 +13,7 @@ pub enum Form {
 pub fn file(programs: &[Program], form: Form) -> String {
     let mut text = String::from(if form == Form::Kernel { "import std::gpu;\n\n" } else { "" });
     text += "fn printf(format: CString) s32 @arbitraryArgs @extern(\"printf\");\n\n";
-    text += &format!(
-        "fn mix(h: ptr[u64], value: u64) {{\n    h->[0] = (h->[0] ^ (h->[0] >> 29)) * {MIX_FACTOR:#x} + value;\n}}\n\n"
-    );
+    text += "fn mix(h: ptr[u64], value: u64) {\n    h->[0] = ((h->[0] << 7) | (h->[0] >> 57)) + value;\n}\n\n";
     text.extend(programs.iter().map(|program| Printer { program }.program(form)));
     let calls: String = programs.iter().map(|program| format!("    report_{}();\n", program.seed)).collect();
     format!("{text}fn main() s32 @public {{\n{calls}    return 0;\n}}\n")
@@ -67,13 +64,13 @@ impl Printer<'_> {
 
     fn report(&self, form: Form) -> String {
         let Program { seed, inputs, state, .. } = self.program;
-        let (inputs, state) = (joined(inputs.map(|input| format!("{input:#x}"))), self.ty(state));
+        let inputs = joined(inputs.map(|input| format!("{input:#x}")));
+        let (initial, state) = (self.value(state), self.ty(&state.ty));
         let (kernel, run) = match form {
             Form::Host => (
                 String::new(),
                 format!(
-                    "memset(ref states as ptr, 0, sizeOf(states));
-for var i: u32 = 0; i < {LANES}; i++; {{
+                    "for var i: u32 = 0; i < {LANES}; i++; {{
     entry_{seed}(answers[i], deref volatile inputs[i], states[i]);
 }}"
                 ),
@@ -89,7 +86,7 @@ for var i: u32 = 0; i < {LANES}; i++; {{
                 ),
                 format!(
                     "var inputBuffer @dealloc := gpu::upload[u64](inputs[0], {LANES});
-var stateBuffer @dealloc := gpu::newBuffer[{state}]({LANES});
+var stateBuffer @dealloc := gpu::upload[{state}](states[0], {LANES});
 var answerBuffer @dealloc := gpu::newBuffer[u64]({LANES});
 gpu::launch(kernel_{seed}, gpu::groups(1, 1, 1), inputBuffer, stateBuffer, answerBuffer);
 gpu::download(stateBuffer, states[0]);
@@ -103,6 +100,7 @@ gpu::download(answerBuffer, answers[0]);"
     var inputs: array[u64; {LANES}] = fixed[{inputs}];
     var answers: array[u64; {LANES}] = fixed[{zeros}];
     var states: array[{state}; {LANES}];
+    for var i: u32 = 0; i < {LANES}; i++; {{ states->[i] = {initial}; }}
 {run}    for var i: u32 = 0; i < {LANES}; i++; {{
         audit_{seed}(answers[i], states[i]);
         printf(\"%llx,\", answers->[i]);

@@ -237,11 +237,12 @@ pub struct Program {
     pub constants: Vec<(Variable, Expr)>,
     /// Each calls only those before it.
     pub functions: Vec<Function>,
-    /// Takes an input and a pointer to a zeroed `state`, which in a kernel lies in a buffer.
+    /// Takes an input and a pointer to a copy of `state`, which in a kernel lies in a buffer.
     pub entry: Function,
     /// Takes the same pointer afterwards, always on the host, and observes all that it points at.
     pub audit: Function,
-    pub state: Type,
+    /// A constant expression.
+    pub state: Expr,
     pub inputs: [u64; LANES],
 }
 

@@ -74,6 +74,7 @@ impl Generator {
             self.add_struct(is_generic);
         }
         let state = Type::Struct(self.add_struct(false), None);
+        let initial = self.expression(&state, 0);
         let constants = (0..self.random.usize(..=2)).map(|_| self.constant()).collect();
         for _ in 0..self.random.usize(1..=3) {
             let function = self.helper();
@@ -81,11 +82,21 @@ impl Generator {
         }
         let pointer = Type::Pointer(state.clone().into());
         self.context = Context::default();
-        let entry = self.function(vec![Type::Int(Int::U64), pointer.clone()], 16);
+        let entry = self.function(vec![Type::Int(Int::U64), pointer.clone()], 12);
+        let entry = Function { attribute: " @noInline", ..entry };
         let audit = self.audit(pointer, &state);
         let inputs =
             std::array::from_fn(|lane| if lane == 0 { self.number(Int::U64) as u64 } else { self.random.u64(..) });
-        Program { seed, structs: self.structs, constants, functions: self.functions, entry, audit, state, inputs }
+        Program {
+            seed,
+            structs: self.structs,
+            constants,
+            functions: self.functions,
+            entry,
+            audit,
+            state: initial,
+            inputs,
+        }
     }
 
     fn one_in(&mut self, times: u32) -> bool {
@@ -158,7 +169,7 @@ impl Generator {
             types.push(if types.len() < 3 && self.one_in(4) { Type::Pointer(ty.into()) } else { ty });
         }
         let attribute = self.pick(&["", "", " @noInline", " @noInline", " @alwaysInline"]);
-        Function { attribute, ..self.function(types, 6) }
+        Function { attribute, ..self.function(types, 4) }
     }
 
     fn function(&mut self, types: Vec<Type>, statements: u32) -> Function {
@@ -166,7 +177,8 @@ impl Generator {
         let outside = self.visible.len();
         let parameters = types.into_iter().map(|ty| self.variable(ty, true)).collect();
         let mut body = Vec::new();
-        (0..2).for_each(|_| body.push(self.declaration()));
+        body.push(self.declaration());
+        body.push(self.call_statement().unwrap_or_else(|| self.declaration()));
         while self.statements_left > 0 {
             self.statement(&mut body, 0);
         }
@@ -181,7 +193,7 @@ impl Generator {
         let parameter = self.variable(pointer, true);
         let mut body = Vec::new();
         self.observe_all(Place::of(&parameter), state, &mut body);
-        Function { is_generic: false, attribute: "", parameters: vec![parameter], result: None, body }
+        Function { is_generic: false, attribute: " @noInline", parameters: vec![parameter], result: None, body }
     }
 
     fn observe_all(&self, place: Place, ty: &Type, body: &mut Vec<Statement>) {

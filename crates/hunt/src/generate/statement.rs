@@ -70,7 +70,7 @@ impl Generator {
         Some(Statement::Assign(place, Some(operator), operand))
     }
 
-    fn call_statement(&mut self) -> Option<Statement> {
+    pub(super) fn call_statement(&mut self) -> Option<Statement> {
         let call = self.call(None, 2)?;
         let ExprKind::Call { function, .. } = call.kind else { return None };
         Some(match self.functions[function].result {

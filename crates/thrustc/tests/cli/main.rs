@@ -12,6 +12,7 @@ mod linking;
 mod outputs;
 mod project;
 mod ptx;
+mod random_programs;
 mod reference;
 mod running;
 mod targets;
