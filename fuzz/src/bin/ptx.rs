@@ -6,7 +6,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = sources.file(file).text();
     let (module, errors) = thrust_ptx::parse_recovering(text);
     for found in errors.iter().chain(&thrust_ptx::check(&module)) {
-        assert!(found.related.iter().map(|(span, _)| span).chain([&found.span]).all(|at| text.get(at.range()).is_some()));
+        assert!(
+            found.related.iter().map(|(span, _)| span).chain([&found.span]).all(|at| text.get(at.range()).is_some())
+        );
     }
     thrust_ptx::stats(&module).to_string();
     let printed = module.to_string();
