@@ -190,13 +190,15 @@ impl<'a> Analyzer<'a> {
             return;
         }
         let chain: Vec<&Origin> = std::iter::successors(self.frame.origin, |origin| origin.parent).collect();
-        let hidden = MAX_TRAIL / 2..chain.len().saturating_sub(MAX_TRAIL / 2);
+        // The inner end of an endless chain has names that fill the screen.
+        let innermost = if chain.len() + 1 >= MAX_INSTANTIATION_DEPTH as usize { 0 } else { MAX_TRAIL / 2 };
+        let hidden = innermost..chain.len().saturating_sub(MAX_TRAIL / 2);
         for (_, origin) in chain.iter().enumerate().filter(|(position, _)| !hidden.contains(position)) {
             let name = self.instance_name(origin.decl, origin.arguments);
             diagnostic = diagnostic.via(origin.span, format!("in `{name}`, instantiated here"));
         }
         if !hidden.is_empty() {
-            diagnostic = diagnostic.note(format!("{} in the middle not shown", count(hidden.len(), "instantiation")));
+            diagnostic = diagnostic.note(format!("{} not shown", count(hidden.len(), "instantiation")));
         }
         self.errors += usize::from(diagnostic.is_error());
         self.failed |= diagnostic.is_error();

@@ -12,6 +12,7 @@ use thrust_syntax::{Dialect, Symbol};
 use crate::HostFile;
 use crate::analyzer::{Analyzer, error};
 use crate::items::DeclId;
+use crate::names::Wanted;
 
 const EXTENSIONS: [&str; 3] = ["thrust", "tht", "🐦"];
 
@@ -250,7 +251,7 @@ impl<'a> Analyzer<'a> {
         };
         self.modules[self.frame.module].imports.extend(module);
         for &name in import.only.unwrap_or_default() {
-            let found = module.and_then(|module| self.exported(module, name));
+            let found = module.and_then(|module| self.exported(module, name, Wanted::Value));
             let supplied = self.modules[self.frame.module].selected.entry(name.symbol).or_default();
             if supplied.iter().all(|&(known, _)| known != found) {
                 supplied.push((found, name.span));

@@ -84,6 +84,15 @@ const FOREIGN_NAMES: &[(&str, &str)] = &[
     ("string", "CString"), ("String", "CString"), ("NULL", "nullptr"), ("null", "nullptr"), ("sizeof", "sizeOf"),
 ];
 
+/// The same for functions of the library.
+#[rustfmt::skip]
+const FOREIGN_FUNCTIONS: &[(&str, &str)] = &[
+    ("sqrt", "squareRoot"), ("abs", "absolute"), ("fabs", "absolute"), ("floor", "floorValue"), ("ceil", "ceiling"),
+    ("round", "roundValue"), ("min", "minimum"), ("max", "maximum"), ("ln", "naturalLogarithm"), ("len", "length"),
+    ("len", "getLength"), ("length", "getLength"), ("size", "getLength"), ("length", "len"), ("get", "at"),
+    ("append", "push"), ("append", "appendCString"), ("contains", "containsKey"), ("random", "randomU64"),
+];
+
 impl<'a> Analyzer<'a> {
     /// Binds a name in the current block.
     pub fn bind(&mut self, name: Name, meaning: Meaning) {
@@ -128,7 +137,10 @@ impl<'a> Analyzer<'a> {
 
     fn used(&mut self, meaning: Meaning) -> Meaning {
         match meaning {
-            Meaning::Variable(variable) => self.variables[variable].uses += 1,
+            Meaning::Variable(variable) => {
+                self.variables[variable].uses += 1;
+                self.variables[variable].stores.escapes |= self.frame.body.deferred_in.is_some();
+            }
             Meaning::Declaration(decl) if self.decls[decl].is_broken() => return Meaning::Broken,
             Meaning::Declaration(decl) => self.decls[decl].is_used = true,
             Meaning::Type(_) | Meaning::Broken => {}
@@ -145,7 +157,7 @@ impl<'a> Analyzer<'a> {
 
     /// The meaning of a path. If it has none, that is reported.
     pub fn resolve_path(&mut self, path: &[Name], wanted: Wanted) -> Meaning {
-        let &[name] = path else { return self.resolve_qualified(path) };
+        let &[name] = path else { return self.resolve_qualified(path, wanted) };
         match self.find(name) {
             Some(meaning) => meaning,
             None if self.text(name) == "CString" => Meaning::Type(Ty::STRING),
@@ -177,7 +189,7 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn resolve_qualified(&mut self, path: &[Name]) -> Meaning {
+    fn resolve_qualified(&mut self, path: &[Name], wanted: Wanted) -> Meaning {
         let (&last, prefix) = path.split_last().expect("a path has a name");
         let mut modules = Vec::new();
         self.find_modules(self.frame.module, prefix, last, &mut modules);
@@ -192,7 +204,7 @@ impl<'a> Analyzer<'a> {
         }
         match modules.first() {
             _ if modules.iter().any(|(module, _)| module.is_none()) => {}
-            Some(&(Some(module), _)) => drop(self.exported(module, last)),
+            Some(&(Some(module), _)) => drop(self.exported(module, last, wanted)),
             _ if self.modules[self.frame.module].is_incomplete => {}
             _ => {
                 let diagnostic = self.unknown_module(prefix, last);
@@ -209,7 +221,7 @@ impl<'a> Analyzer<'a> {
     }
 
     /// What a module exports under a name. If there is nothing, that is reported.
-    pub fn exported(&mut self, module: UnitId, name: Name) -> Option<DeclId> {
+    pub fn exported(&mut self, module: UnitId, name: Name, wanted: Wanted) -> Option<DeclId> {
         let (text, inner) = (self.text(name), &self.modules[module]);
         let shown = if inner.is_library() { inner.stem.replace('.', "::") } else { inner.stem.clone() };
         let diagnostic = match self.offered(module, name.symbol) {
@@ -223,14 +235,27 @@ impl<'a> Analyzer<'a> {
             None if inner.is_incomplete => return None,
             None => {
                 let public = inner.names.iter().filter(|&(_, &decl)| self.decls[decl].is_public);
-                let diagnostic = error("E0028", format!("`{shown}` has no `{text}`")).at(name.span, "");
-                match self.why_skipped(module, text) {
-                    Some(why) => diagnostic.note(why),
-                    None => diagnostic.suggest(text, public.map(|(&symbol, _)| self.interner.text(symbol))),
+                let public: Vec<_> = public.map(|(&symbol, &decl)| (self.interner.text(symbol), decl)).collect();
+                let code = if wanted == Wanted::Type { "E0042" } else { "E0028" };
+                let diagnostic = error(code, format!("`{shown}` has no `{text}`")).at(name.span, "");
+                if let Some(why) = self.why_skipped(module, text) {
+                    return self.fail(diagnostic.note(why));
+                }
+                match public.iter().filter(|&&(ours, decl)| self.is_known_as(ours, decl, text)).min() {
+                    Some((ours, _)) => diagnostic.help(format!("did you mean `{ours}`?")),
+                    None => diagnostic.suggest(text, public.iter().map(|&(ours, _)| ours)),
                 }
             }
         };
         self.fail(diagnostic)
+    }
+
+    /// Whether C or another language would use that word for a declaration.
+    fn is_known_as(&self, name: &str, decl: DeclId, word: &str) -> bool {
+        let symbol = self.attribute(self.decls[decl].ast.attributes, "@extern").and_then(|it| it.arguments.first());
+        symbol.is_some_and(|symbol| self.sources.text(symbol.span).trim_matches('"') == word)
+            || FOREIGN_FUNCTIONS.contains(&(word, name))
+            || matches!(word, "new" | "drop") && name.starts_with(word)
     }
 
     fn unknown_module(&mut self, prefix: &[Name], last: Name) -> Diagnostic {

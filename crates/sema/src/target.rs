@@ -57,7 +57,7 @@ impl Target {
         self.arch_is(&["wasm"])
     }
 
-    fn is_windows(&self) -> bool {
+    pub(crate) fn is_windows(&self) -> bool {
         self.os_is(&["windows", "win32"])
     }
 

@@ -51,7 +51,7 @@ impl<'a> Analyzer<'a> {
             return self.update(op, place, node, false, span);
         }
         if let Kind::Variable(id) = self.nodes[place].kind {
-            self.variables[id].stores += 1;
+            self.note_store(id, span);
         }
         if is_target(value) && !self.nodes[place].has_effects {
             self.warn(warning("W0022", "this assigns a variable to itself").at(span, ""));

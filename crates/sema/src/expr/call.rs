@@ -6,7 +6,7 @@ use thrust_syntax::ast::{Argument, DeclarationKind, Expr, ExprKind, FunctionBody
 
 use super::{BIT_CAST, Kind, NodeId};
 use crate::analyzer::{Analyzer, count, error};
-use crate::items::DeclId;
+use crate::items::{DeclId, Instance};
 use crate::names::{Meaning, Wanted};
 use crate::types::{FunctionTy, Ty, TyKind};
 
@@ -252,7 +252,10 @@ impl<'a> Analyzer<'a> {
         for (position, value) in values.iter_mut().enumerate() {
             let demand = declared.get(position).map(|parameter| parameter.ty.span);
             let passed = match signature.parameters.get(position) {
-                Some(&ty) => self.coerce_for(*value, ty, demand),
+                Some(&ty) => self.coerce_explained(*value, ty, |this, diagnostic| match instance.zip(demand) {
+                    Some((instance, demand)) => this.explain_parameter(diagnostic, instance, demand),
+                    None => diagnostic,
+                }),
                 None => self.promote(*value, instance.map_or(&[], |instance| instance.promotions)),
             };
             all_good &= passed.map(|passed| *value = passed).is_some();
@@ -261,8 +264,8 @@ impl<'a> Analyzer<'a> {
             return None;
         }
         let fixed = signature.parameters.len();
-        if signature.variadic && fixed > 0 {
-            self.lint_format(values[fixed - 1], &values[fixed..]);
+        if let Some(function) = function.filter(|_| signature.variadic && fixed > 0) {
+            self.lint_format(function, values[fixed - 1], &values[fixed..]);
         }
         if let Some(list) =
             values.last_mut().filter(|_| function.is_some_and(|function| self.takes_list_by_value(function)))
@@ -277,6 +280,16 @@ impl<'a> Analyzer<'a> {
         }
         let extra = self.bits((values.len() - fixed) as u128, Ty::USIZE, Span::NONE);
         Some(self.arena.alloc_slice_fill_with(values.len() + 1, |at| if at == 0 { extra } else { values[at - 1] }))
+    }
+
+    fn explain_parameter(&self, diagnostic: Diagnostic, instance: Instance, demand: Span) -> Diagnostic {
+        let diagnostic = diagnostic.also(demand, "expected because of this");
+        let parameters = self.decls[instance.decl].ast.type_parameters;
+        if parameters.iter().all(|&name| self.text(name) != self.sources.text(demand)) {
+            return diagnostic;
+        }
+        let name = self.instance_name(instance.decl, instance.arguments);
+        diagnostic.note(format!("this calls `{name}`: unless it is written, a type argument comes from its first use"))
     }
 
     /// Thrust hands an argument list around by its address, but on some targets C's `vprintf` wants what is there.

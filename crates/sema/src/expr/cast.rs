@@ -106,7 +106,12 @@ impl<'a> Analyzer<'a> {
             (TyKind::Pointer { .. }, _) if self.frame.body.under_deref == Some(span.start) => {
                 Some(format!("`deref` takes everything to its right: write `(deref {text}) as {target}`"))
             }
-            (TyKind::Scalar(_) | TyKind::Pointer { .. }, _) if to == Ty::BOOL => Some("compare it instead".into()),
+            (TyKind::Pointer { .. }, _) if to == Ty::BOOL => Some(format!("write `{text} != nullptr`")),
+            _ if to == Ty::BOOL && self.types.float(from).is_some() => Some(format!("write `{text} != 0.0`")),
+            _ if from == Ty::STRING && self.types.is_number(to) && to != Ty::USIZE => {
+                let module = if self.types.int(to).is_some() { "int" } else { "float" };
+                Some(format!("to read a number from text, write `{module}::parse[{target}]({text})`"))
+            }
             (_, TyKind::Scalar(_)) if from == Ty::BOOL => {
                 Some(format!("go through an integer: `{text} as u8 as {target}`"))
             }

@@ -90,7 +90,7 @@ impl<'a> Analyzer<'a> {
             Kind::Call(..) => "a function is not called until the program runs",
             Kind::Variable(_) => "this is a variable",
             Kind::Global(_) => "this is a static",
-            Kind::Binary { .. } => "this has no defined result",
+            Kind::Binary { .. } => "this divides by zero, overflows a division or shifts too far",
             Kind::Element(..) | Kind::Offset(..) => "this is no part of a constant",
             _ => "this is not known until the program runs",
         };

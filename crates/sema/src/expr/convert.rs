@@ -18,6 +18,33 @@ impl<'a> Analyzer<'a> {
 
     /// The same, with the text that asks for the type.
     pub fn coerce_for(&mut self, node: NodeId, ty: Ty, demand: Option<Span>) -> Option<NodeId> {
+        self.coerce_explained(node, ty, |this, diagnostic| {
+            let Some(demand) = demand else { return diagnostic };
+            let named = this.interner.intern(this.sources.text(demand));
+            match this.scopes.find(named, this.frame.floor) {
+                Some((_, Meaning::Variable(id))) if this.variables[id].is_accidental_byte => {
+                    this.explain_byte(diagnostic, id)
+                }
+                Some((_, Meaning::Variable(id))) if this.points_at_type_of(this.variables[id].ty, node) => {
+                    let name = this.text(this.variables[id].name);
+                    diagnostic.help(format!("to write where it points, assign to `{name}->[0]`"))
+                }
+                _ => diagnostic.also(demand, "expected because of this"),
+            }
+        })
+    }
+
+    fn points_at_type_of(&mut self, pointer: Ty, node: NodeId) -> bool {
+        matches!(self.types.kind(pointer), TyKind::Pointer { to, .. } if to != Ty::VOID && self.accepts(node, to))
+    }
+
+    /// The same, with something to add to a mismatch.
+    pub fn coerce_explained(
+        &mut self,
+        node: NodeId,
+        ty: Ty,
+        explain: impl FnOnce(&mut Self, Diagnostic) -> Diagnostic,
+    ) -> Option<NodeId> {
         let Node { kind, is_slot, span, .. } = self.nodes[node];
         if let Some(settled) = self.settle_list(node, ty) {
             return settled;
@@ -40,14 +67,8 @@ impl<'a> Analyzer<'a> {
         }
         let blamed = self.implicit_place(node).filter(|_| !self.types.is_pointer_like(ty)).unwrap_or(node);
         let diagnostic = self.mismatch(blamed, ty);
-        let Some(demand) = demand else { return self.fail(diagnostic) };
-        let named = self.interner.intern(self.sources.text(demand));
-        self.fail(match self.scopes.find(named, self.frame.floor) {
-            Some((_, Meaning::Variable(id))) if self.variables[id].is_accidental_byte => {
-                self.explain_byte(diagnostic, id)
-            }
-            _ => diagnostic.also(demand, "expected because of this"),
-        })
+        let diagnostic = explain(self, diagnostic);
+        self.fail(diagnostic)
     }
 
     /// Whether a node converts to that type as it is.
@@ -141,7 +162,11 @@ impl<'a> Analyzer<'a> {
                 .note("packing, alignment, `@arbitraryArgs` and the calling convention are part of a type");
         }
         let diagnostic = error("E0020", "mismatched types").at(span, label);
-        diagnostic.maybe_help(self.mismatch_help(node, to))
+        match self.nodes[node].kind {
+            Kind::Variable(id) if !self.types.is_pointer_like(to) => self.explain_address(diagnostic, id),
+            _ => diagnostic,
+        }
+        .maybe_help(self.mismatch_help(node, to))
     }
 
     fn mismatch_help(&mut self, node: NodeId, to: Ty) -> Option<String> {
@@ -192,6 +217,14 @@ impl<'a> Analyzer<'a> {
             }
             (TyKind::Function(function), _) if self.types_match(function.result, to, span) => {
                 format!("to call it, write `{text}(…)`")
+            }
+            (TyKind::Struct { decl, .. }, _)
+                if to == Ty::STRING && self.modules[self.decls[decl].module].is_in_library("tstring") =>
+            {
+                format!("write `tstring::toCString(ref {text})`")
+            }
+            (_, TyKind::Pointer { to: Ty::VOID, .. }) if is_place && !self.types.is_pointer_like(from) => {
+                format!("to pass its address, write `ref {text}`")
             }
             _ if is_literal && from == Ty::STRING && to == Ty::CHAR => "a character is written in single quotes".into(),
             _ if self.int_value(node) == Some(0) && self.types.is_pointer_like(to) => {

@@ -129,8 +129,10 @@ impl<'a> Analyzer<'a> {
             None => ty,
         };
         self.complete(ty, name.span)?;
-        let fields = self.fields(ty, name.span)?.iter().zip(order);
-        let parts = self.each(fields, |this, (&field, position)| this.coerce(values[position], field))?;
+        let fields = self.fields(ty, name.span)?.iter().zip(self.field_declarations(decl)).zip(order);
+        let parts = self.each(fields, |this, ((&field, declared), position)| {
+            this.coerce_for(values[position], field, Some(declared.ty.span))
+        })?;
         Some(self.node(Kind::Aggregate(parts), ty, span))
     }
 

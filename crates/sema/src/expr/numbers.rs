@@ -251,7 +251,7 @@ impl<'a> Analyzer<'a> {
         let (ty, at) = (self.ty(right), self.nodes[right].span);
         let (Some(int), Some(number)) = (self.types.int(ty), self.int_value(right)) else { return };
         let diagnostic = match op {
-            BinaryOp::Divide | BinaryOp::Remainder if number == 0 => {
+            BinaryOp::Divide | BinaryOp::Remainder if number == 0 && self.frame.body.function.is_some() => {
                 warning("W0035", "this divides by zero").at(span, "the result is undefined")
             }
             BinaryOp::ShiftLeft | BinaryOp::ShiftRight if !(0..int.bits.into()).contains(&number) => {

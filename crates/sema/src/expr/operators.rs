@@ -273,6 +273,10 @@ impl<'a> Analyzer<'a> {
         let diagnostic = error("E0030", format!("`{}` does not apply to `{shown_a}` and `{shown_b}`", op.text()))
             .at(first, format!("`{shown_a}`"))
             .at(second, format!("`{shown_b}`"));
+        let diagnostic = [left, right].into_iter().fold(diagnostic, |diagnostic, node| match self.nodes[node].kind {
+            Kind::Variable(id) => self.explain_address(diagnostic, id),
+            _ => diagnostic,
+        });
         let either = |test: &dyn Fn(Ty) -> bool| test(a) || test(b);
         let integer_and_float = [(left, b), (right, a)].into_iter().find(|&(node, other)| {
             self.types.int(self.ty(node)).is_some() && self.types.float(self.types.lane(other)).is_some()
@@ -295,7 +299,9 @@ impl<'a> Analyzer<'a> {
         } else if matches!(operator, Operator::Logical { .. }) && either(&|ty| self.types.is_number(ty)) {
             "a number is no condition: compare it with zero".into()
         } else if operator.is_equality() && either(&|ty| ty == Ty::STRING) {
-            "compare the text with `strcmp`, or the addresses after `as ptr`".into()
+            "compare the text with `cstring::equals`, or the addresses after `as ptr`".into()
+        } else if a == Ty::STRING && b == Ty::STRING && op == ast::BinaryOp::Add {
+            "strings are joined with `std::tstring`, or printed into a buffer with `io::printToBuffer`".into()
         } else if operator.is_equality() && either(&|ty| self.types.is_aggregate(ty)) {
             "compare their parts one by one".into()
         } else {

@@ -20,7 +20,10 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn address_of(&mut self, place: NodeId, implicit: bool, span: Span) -> NodeId {
-        let Node { ty, space, .. } = self.nodes[place];
+        let Node { kind, ty, space, .. } = self.nodes[place];
+        if let Kind::Variable(id) = kind {
+            self.variables[id].stores.escapes = true;
+        }
         let pointer = self.types.intern(TyKind::Pointer { to: ty, space });
         self.node(Kind::AddressOf { place, implicit }, pointer, span)
     }
@@ -86,12 +89,25 @@ impl<'a> Analyzer<'a> {
         };
         let Some(&position) = self.positions.get(&(decl, name.symbol)) else {
             let diagnostic = self.unknown_field(decl, name, "E0028");
-            return self.fail(diagnostic);
+            return self.fail(diagnostic.maybe_help(self.instead_of_method(decl, name, base)));
         };
         self.mentioned.insert(name.symbol);
         self.complete(ty, span)?;
         let field = self.fields(ty, span)?[position as usize];
         Some(self.part(whole, Kind::Field(whole, position), field, span))
+    }
+
+    /// How to call the function of that name that a struct's module has.
+    fn instead_of_method(&self, decl: DeclId, name: Name, base: NodeId) -> Option<String> {
+        let module = &self.modules[self.decls[decl].module];
+        module.names.get(&name.symbol).filter(|&&function| self.decls[function].is_function())?;
+        let prefix = match self.decls[decl].module == self.frame.module {
+            true => String::new(),
+            false => format!("{}::", module.stem.rsplit('.').next()?),
+        };
+        let address = if self.types.is_pointer(self.ty(base)) { "" } else { "ref " };
+        let receiver = self.quote(self.nodes[base].span, "…");
+        Some(format!("there are no methods: write `{prefix}{}({address}{receiver}, …)`", self.text(name)))
     }
 
     #[cold]
@@ -156,7 +172,19 @@ impl<'a> Analyzer<'a> {
             }
             _ => {
                 let diagnostic = error("E0019", format!("`{}` cannot be indexed", self.show(self.ty(whole))));
-                let help = (self.ty(whole) == Ty::PTR).then_some("cast it to a typed pointer first, such as `ptr[u8]`");
+                let text = self.quote(self.nodes[whole].span, "…");
+                let help = match self.types.kind(self.ty(whole)) {
+                    TyKind::Pointer { .. } => Some("cast it to a typed pointer first, such as `ptr[u8]`".into()),
+                    TyKind::Struct { decl, .. }
+                        if self.modules[self.decls[decl].module].is_in_library("collections/vector") =>
+                    {
+                        Some(format!("write `vector::at(ref {text}, i)`, or `{text}->data->[i]`"))
+                    }
+                    TyKind::Struct { decl, .. } if self.modules[self.decls[decl].module].is_in_library("gpu") => {
+                        Some("a buffer is on the device: read it with `gpu::download`".into())
+                    }
+                    _ => None,
+                };
                 self.fail(diagnostic.at(self.nodes[whole].span, "").maybe_help(help))
             }
         }

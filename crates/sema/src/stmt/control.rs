@@ -107,6 +107,7 @@ impl<'a> Analyzer<'a> {
     pub(super) fn loop_jump(&mut self, leaves: bool, all: bool, span: Span) {
         let word = format_args!("{}{}", if leaves { "break" } else { "continue" }, if all { "all" } else { "" });
         let body = &mut self.frame.body;
+        body.jumps += 1;
         let outermost = body.deferred_in.unwrap_or(0);
         let position = if all { outermost } else { body.loops.len().saturating_sub(1).max(outermost) };
         let problem = match body.loops.get_mut(position) {
@@ -131,7 +132,8 @@ impl<'a> Analyzer<'a> {
         let node = match (value, self.types.bare(ty) == Ty::VOID) {
             (Some(value), false) => self.operand(value).and_then(|node| self.coerce_for(node, ty, written)),
             (None, false) => {
-                let diagnostic = error("E0020", format!("this `return` needs a `{}`", self.show(ty))).at(span, "");
+                let diagnostic =
+                    error("E0020", format!("this `return` needs a value of type `{}`", self.show(ty))).at(span, "");
                 self.fail(diagnostic.also(written.unwrap_or(name.span), "expected because of this"))
             }
             (None, true) => None,

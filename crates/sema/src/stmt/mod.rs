@@ -35,12 +35,28 @@ pub(crate) struct BodyState {
     has_gaps: bool,
     /// How many `@if`s have been passed. Code that one makes unreachable is reached in other builds.
     conditionals: u32,
+    /// How many `break`s and `continue`s have been passed.
+    jumps: u32,
     loops: Vec<LoopState>,
     guards: Vec<Guard>,
     /// Inside a `defer`, the number of loops around it.
-    deferred_in: Option<usize>,
+    pub deferred_in: Option<usize>,
     /// Holds the result while deferred statements run.
     result: Option<LocalId>,
+}
+
+/// Equal for two statements when running the first leads straight to the second, or out of the function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Position {
+    block_end: u32,
+    jumps: u32,
+    pub loops: usize,
+}
+
+impl BodyState {
+    pub fn position(&self) -> Position {
+        Position { block_end: self.block_end, jumps: self.jumps, loops: self.loops.len() }
+    }
 }
 
 impl<'a> Analyzer<'a> {
@@ -101,7 +117,7 @@ impl<'a> Analyzer<'a> {
             Some(result) => {
                 let diagnostic =
                     error("E0019", format!("`{}` can reach its end without a `return`", self.text(decl.ast.name)));
-                self.report(diagnostic.at(closing, "").also(result.span, "it promises this result"));
+                self.report(diagnostic.at(closing, "some path gets here").also(result.span, "it promises this result"));
             }
             None => {
                 self.builder.span = closing;

@@ -7,6 +7,7 @@ use thrust_syntax::ast::{self, Attribute, ExprKind, Name};
 use crate::analyzer::{Analyzer, error, warning};
 use crate::expr::{Kind, NodeId};
 use crate::items::{DeclId, Site};
+use crate::lints::Stores;
 use crate::names::{Meaning, Wanted};
 use crate::types::{Ty, TyKind};
 
@@ -22,11 +23,13 @@ pub(crate) struct Variable {
     pub is_parameter: bool,
     /// The number of elements, if it is an `array[T]` that a literal initialises.
     pub remembered: Option<u64>,
-    /// How often it is named, and how many of those are on the left of a plain `=`.
+    /// How often it is named, which includes its `stores`.
     pub uses: u32,
-    pub stores: u32,
+    pub stores: Stores,
     /// Whether it is a `u8` only because that is the type of a small literal.
     pub is_accidental_byte: bool,
+    /// The `s.f` or `a[i]` that made it a pointer.
+    pub address_source: Option<Span>,
     pub is_stepped: bool,
     /// A bound that it is compared with, and may never reach.
     pub wider_bound: Option<Span>,
@@ -51,7 +54,8 @@ impl<'a> Analyzer<'a> {
             is_parameter: false,
             remembered: None,
             uses: 0,
-            stores: 0,
+            stores: Stores::new(self.frame.body.position()),
+            address_source: None,
             is_accidental_byte: false,
             is_stepped: false,
             wider_bound: None,
@@ -87,7 +91,9 @@ impl<'a> Analyzer<'a> {
         let (id, access) = (self.add_variable(syntax.name, ty, align, is_on_heap), self.access(syntax.modifiers));
         let is_accidental_byte =
             written.is_none() && ty == Ty::U8 && matches!(syntax.value.map(|value| value.kind), Some(ExprKind::Int(_)));
+        let address = node.filter(|&node| written.is_none() && self.implicit_place(node).is_some());
         let variable = &mut self.variables[id];
+        variable.address_source = address.map(|node| self.nodes[node].span);
         (variable.access, variable.remembered, variable.is_accidental_byte) = (access, remembered, is_accidental_byte);
         if self.emits() {
             self.initialise(id, value, align, span);
@@ -95,6 +101,7 @@ impl<'a> Analyzer<'a> {
         self.bind(syntax.name, Meaning::Variable(id));
         if let Some(attribute) = self.attribute(syntax.attributes, "@dealloc") {
             self.variables[id].uses += 1;
+            self.variables[id].stores.escapes = true;
             self.deallocate(id, attribute);
         }
     }

@@ -50,6 +50,7 @@ impl<'a> Analyzer<'a> {
                 .at(at, "nothing given here has that type")
                 .also(parameter.span, "declared here");
             let example = vec!["s32"; missing + 1].join(", ");
+            let diagnostic = diagnostic.note("inference looks at the arguments, not at where the result goes");
             return self.fail(diagnostic.help(format!("write the type arguments, as in `{name}[{example}]`")));
         }
         Some(self.arena.alloc_slice_copy(&bound.into_iter().flatten().collect::<Vec<_>>()))
@@ -72,6 +73,9 @@ impl<'a> Analyzer<'a> {
                     self.unify(pattern, ty, bound, depth - 1, at);
                 }
             }
+            // `s.f` is read where a struct is wanted, and a forgotten `ref` is then reported in the right types.
+            (Struct { .. }, Pointer { to, .. }) => self.unify(pattern, to, bound, depth, at),
+            (Pointer { to, .. }, Struct { .. }) => self.unify(to, ty, bound, depth, at),
             _ if std::mem::discriminant(&pattern_kind) == std::mem::discriminant(&kind) => {
                 pattern_kind
                     .parts()

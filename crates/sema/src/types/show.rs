@@ -49,6 +49,7 @@ impl Analyzer<'_> {
         match self.types.entries[ty].kind {
             TyKind::Scalar(index) => *text += Scalar::NAMES[usize::from(index)],
             _ if ty == Ty::PTR => *text += "ptr",
+            _ if ty == Ty::STRING => *text += "CString",
             TyKind::Parameter(_) => text.push('_'),
             TyKind::Pointer { to, space } => wrap("ptr[", to, None, space),
             TyKind::Thin { element, space } => wrap("array[", element, None, space),

@@ -1,5 +1,9 @@
 //! Warnings about code that is valid but probably not what was meant.
 
+mod format;
+mod stores;
+
+pub(crate) use stores::Stores;
 use thrust_diagnostics::{Diagnostic, Span};
 use thrust_ir::CompareOp;
 use thrust_syntax::ast::{BinaryOp, DeclarationKind, Expr, ExprKind, FunctionBody, GlobalKind, Name};
@@ -45,6 +49,7 @@ impl<'a> Analyzer<'a> {
             self.unchecked_words.insert(symbol);
             if let Some((_, Meaning::Variable(id))) = self.scopes.find(symbol, self.frame.floor) {
                 self.variables[id].uses += 1;
+                self.variables[id].stores.escapes = true;
             }
         }
     }
@@ -124,6 +129,12 @@ impl<'a> Analyzer<'a> {
             .help(format!("give it a type: `var {}: u32 = …`", self.text(name)))
     }
 
+    /// Adds why a variable is a pointer, if it may not have been meant as one.
+    pub fn explain_address(&self, diagnostic: Diagnostic, id: VariableId) -> Diagnostic {
+        let Some(source) = self.variables[id].address_source else { return diagnostic };
+        diagnostic.also(source, "this is an address; the value is read with `->`")
+    }
+
     pub fn lint_statement(&mut self, expr: &Expr, node: NodeId) {
         if self.nodes[node].has_effects || self.ty(node) == Ty::VOID {
             return;
@@ -136,33 +147,15 @@ impl<'a> Analyzer<'a> {
         self.warn(warning("W0028", "this statement has no effect").at(expr.span, "").maybe_help(help));
     }
 
-    /// Warns of an address where a `printf` format asks for a number.
-    pub fn lint_format(&mut self, format: NodeId, extra: &[NodeId]) {
-        let Kind::Text(mut rest) = self.nodes[format].kind else { return };
-        let mut extra = extra.iter();
-        while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
-            let after = &rest[start + 1..];
-            let Some(end) = after.iter().position(|byte| !b"-+ #0123456789.*hlLjzt".contains(byte)) else { return };
-            let taken = after[..end].iter().filter(|&&byte| byte == b'*').count();
-            if after[end] != b'%'
-                && let Some(&argument) = extra.nth(taken)
-                && b"diuoxXfFeEgGc".contains(&after[end])
-                && self.implicit_place(argument).is_some()
-            {
-                let diagnostic = warning("W0039", format!("`%{}` gets an address", char::from(after[end])));
-                let help = "`s.f` and `a[i]` are addresses; the values are `s->f` and `a->[i]`";
-                self.warn(diagnostic.at(self.nodes[argument].span, "").help(help));
-            }
-            rest = &after[end + 1..];
-        }
-    }
-
     /// Checks the variables from that one on, whose scope is ending.
     pub fn lint_variables(&mut self, first: usize) {
         for id in (first..self.variables.len()).map(VariableId::new) {
             let variable = &self.variables[id];
             let bound = variable.wider_bound.filter(|_| variable.is_stepped);
-            if variable.uses > variable.stores && bound.is_none() || self.failed {
+            if self.failed {
+                return;
+            } else if variable.uses > variable.stores.count && bound.is_none() {
+                self.lint_stores(id);
                 continue;
             }
             let (name, span) = (self.text(variable.name), variable.name.span);

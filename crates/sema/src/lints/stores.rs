@@ -1,0 +1,64 @@
+//! Finds assignments whose value nothing can read: those that the same block overwrites, and those after a
+//! variable's last read.
+
+use thrust_diagnostics::Span;
+
+use crate::analyzer::{Analyzer, warning};
+use crate::stmt::{Position, VariableId};
+
+#[derive(Clone, Copy)]
+struct Store {
+    span: Span,
+    position: Position,
+    /// How often the variable had been read.
+    reads: u32,
+}
+
+/// The plain assignments to one variable.
+pub(crate) struct Stores {
+    pub count: u32,
+    /// Whether it can be read where the text does not show it: through its address, or by deferred code.
+    pub escapes: bool,
+    declared: Position,
+    last: Option<Store>,
+    /// Each with the assignment that replaces its value.
+    overwritten: Vec<(Span, Span)>,
+}
+
+impl Stores {
+    pub fn new(declared: Position) -> Stores {
+        Stores { count: 0, escapes: false, declared, last: None, overwritten: Vec::new() }
+    }
+}
+
+impl Analyzer<'_> {
+    pub fn note_store(&mut self, id: VariableId, span: Span) {
+        let (position, variable) = (self.frame.body.position(), &mut self.variables[id]);
+        let stores = &mut variable.stores;
+        stores.count += 1;
+        let reads = variable.uses.saturating_sub(stores.count);
+        let previous = stores.last.replace(Store { span, position, reads });
+        let replaced = previous.filter(|previous| previous.reads == reads && previous.position == position);
+        stores.overwritten.extend(replaced.map(|previous| (previous.span, span)));
+    }
+
+    /// For a variable that is read somewhere, once its scope has ended.
+    pub(super) fn lint_stores(&mut self, id: VariableId) {
+        let variable = &self.variables[id];
+        let (stores, name) = (&variable.stores, self.text(variable.name));
+        let is_plain = variable.access == thrust_ir::Access::PLAIN && !self.types.is_aggregate(variable.ty);
+        if stores.last.is_none() || stores.escapes || !is_plain || name.starts_with('_') {
+            return;
+        }
+        // In a loop, the next round may read it.
+        let is_final =
+            |last: &Store| last.reads + stores.count == variable.uses && last.position.loops == stores.declared.loops;
+        let unread = |span| warning("W0027", format!("this value of `{name}` is never read")).at(span, "");
+        let overwritten = stores.overwritten.iter().map(|&(span, next)| unread(span).also(next, "it is replaced here"));
+        let last = stores.last.filter(is_final).map(|last| {
+            let help = "a parameter is a copy: to change the caller's variable, take a pointer to it";
+            unread(last.span).maybe_help(variable.is_parameter.then_some(help))
+        });
+        overwritten.chain(last).collect::<Vec<_>>().into_iter().for_each(|diagnostic| self.warn(diagnostic));
+    }
+}
