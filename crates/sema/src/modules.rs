@@ -14,6 +14,7 @@ use crate::analyzer::{Analyzer, error};
 use crate::items::DeclId;
 use crate::names::Wanted;
 
+const MAX_SHOWN_IMPORTS: usize = 6;
 const EXTENSIONS: [&str; 3] = ["thrust", "tht", "🐦"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +41,8 @@ pub(crate) struct Module<'a> {
     /// What its symbols start with.
     pub stem: String,
     pub is_root: bool,
+    /// The first import of it.
+    imported_at: Span,
     /// Set until its imports are in, so an import that meets it closes a cycle.
     pub is_loading: bool,
     /// Whether an error has hidden some of its names, so that an unknown one is no news.
@@ -141,6 +144,7 @@ impl<'a> Analyzer<'a> {
             provenance,
             stem,
             is_root: false,
+            imported_at: at,
             is_loading: true,
             is_incomplete: !tree.is_sound,
             has_generics: false,
@@ -173,6 +177,10 @@ impl<'a> Analyzer<'a> {
         let names: Vec<String> =
             waiting.map(|module| self.sources.file(module.file).path().display().to_string()).collect();
         let diagnostic = error("E0035", "these files import each other").at(at, "this closes the cycle");
+        let way = self.modules.iter().rev().filter(|module| module.is_loading && module.imported_at != Span::NONE);
+        let diagnostic = way
+            .take(MAX_SHOWN_IMPORTS)
+            .fold(diagnostic, |diagnostic, module| diagnostic.via(module.imported_at, "imported here"));
         self.fail(diagnostic.note(names.join(" imports ")).help("move what they share into a file of its own"))
     }
 

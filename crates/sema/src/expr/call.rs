@@ -252,8 +252,8 @@ impl<'a> Analyzer<'a> {
         for (position, value) in values.iter_mut().enumerate() {
             let demand = declared.get(position).map(|parameter| parameter.ty.span);
             let passed = match signature.parameters.get(position) {
-                Some(&ty) => self.coerce_explained(*value, ty, |this, diagnostic| match instance.zip(demand) {
-                    Some((instance, demand)) => this.explain_parameter(diagnostic, instance, demand),
+                Some(&ty) => self.coerce_explained(*value, ty, demand, |this, diagnostic, demand| match instance {
+                    Some(instance) => this.explain_parameter(diagnostic, instance, demand),
                     None => diagnostic,
                 }),
                 None => self.promote(*value, instance.map_or(&[], |instance| instance.promotions)),

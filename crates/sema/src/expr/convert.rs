@@ -18,8 +18,7 @@ impl<'a> Analyzer<'a> {
 
     /// The same, with the text that asks for the type.
     pub fn coerce_for(&mut self, node: NodeId, ty: Ty, demand: Option<Span>) -> Option<NodeId> {
-        self.coerce_explained(node, ty, |this, diagnostic| {
-            let Some(demand) = demand else { return diagnostic };
+        self.coerce_explained(node, ty, demand, |this, diagnostic, demand| {
             let named = this.interner.intern(this.sources.text(demand));
             match this.scopes.find(named, this.frame.floor) {
                 Some((_, Meaning::Variable(id))) if this.variables[id].is_accidental_byte => {
@@ -38,12 +37,13 @@ impl<'a> Analyzer<'a> {
         matches!(self.types.kind(pointer), TyKind::Pointer { to, .. } if to != Ty::VOID && self.accepts(node, to))
     }
 
-    /// The same, with something to add to a mismatch.
+    /// The same, with what a mismatch says of that text.
     pub fn coerce_explained(
         &mut self,
         node: NodeId,
         ty: Ty,
-        explain: impl FnOnce(&mut Self, Diagnostic) -> Diagnostic,
+        demand: Option<Span>,
+        explain: impl FnOnce(&mut Self, Diagnostic, Span) -> Diagnostic,
     ) -> Option<NodeId> {
         let Node { kind, is_slot, span, .. } = self.nodes[node];
         if let Some(settled) = self.settle_list(node, ty) {
@@ -67,7 +67,8 @@ impl<'a> Analyzer<'a> {
         }
         let blamed = self.implicit_place(node).filter(|_| !self.types.is_pointer_like(ty)).unwrap_or(node);
         let diagnostic = self.mismatch(blamed, ty);
-        let diagnostic = explain(self, diagnostic);
+        let Some(demand) = demand else { return self.fail(diagnostic) };
+        let diagnostic = explain(self, diagnostic, demand);
         self.fail(diagnostic)
     }
 
