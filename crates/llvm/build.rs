@@ -9,9 +9,9 @@ fn main() {
     for flag in String::from_utf8_lossy(&output.stdout).split_whitespace() {
         build.flag(flag);
     }
-    // The shim only forwards calls, and optimising LLVM's headers takes long.
-    build.cpp(true).opt_level(0).debug(false).warnings(false).define("NDEBUG", None);
-    build.file("shim/shim.cpp").compile("thrust_shim");
+    // The linker may prefer the shim's copies of LLVM's inline functions, so a release has to optimise them.
+    build.cpp(true).debug(false).warnings(false).define("NDEBUG", None);
+    build.files(["shim/shim.cpp", "shim/version_loops.cpp"]).compile("thrust_shim");
     println!("cargo:rerun-if-changed=shim");
     println!("cargo:rustc-link-search=native={}", std::env::var("DEP_LLVM_22_LIBDIR").expect("set with the path"));
     println!("cargo:rustc-link-lib=static=lldELF");

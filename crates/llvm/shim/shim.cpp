@@ -17,6 +17,7 @@
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Instrumentation/SanitizerCoverage.h"
+#include "version_loops.h"
 
 using namespace llvm;
 
@@ -121,6 +122,9 @@ char *thrust_run_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, cons
     if (tuning->optimisationCap >= 0)
       options.LicmMssaOptCap = tuning->optimisationCap;
     PassBuilder builder(machineOf(machine), options);
+    const Triple &triple = machineOf(machine)->getTargetTriple();
+    if (triple.isArch64Bit() && !triple.isGPU() && !triple.isSPIRV() && !triple.isBPF())
+      registerLoopVersioning(builder);
     // The stock name takes its settings from process-wide flags.
     builder.registerPipelineParsingCallback([](StringRef name, ModulePassManager &passes, auto) {
       if (name != "edge-counters")

@@ -143,7 +143,9 @@ impl Plan {
                 let (room, layout) = (map.memory(signature.result), map.ir.layout(signature.result));
                 let promises =
                     [context.type_attribute("sret", room), context.attribute("noalias"), align(layout.align)];
-                attributes.extend(promises.map(|attribute| (1, attribute)));
+                // BPF refuses `sret`, though not a pointer that does the same.
+                let refused = usize::from(map.target.family() == "bpf");
+                attributes.extend(promises[refused..].iter().map(|&attribute| (1, attribute)));
                 parameters.push(map.pointer());
                 context.void()
             }

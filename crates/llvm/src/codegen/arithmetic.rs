@@ -10,6 +10,7 @@ use llvm_sys::{
 use thrust_ir::{Access, BinaryOp, CompareOp, FloatType, TypeId, UnaryOp, Value};
 
 use super::function::Frame;
+use crate::OptLevel;
 use crate::ffi::Val;
 
 /// Allows contraction, reordering and approximation. NaN and infinities keep their meaning.
@@ -86,6 +87,9 @@ impl Frame<'_, '_> {
         match (self.float(from), self.float(to)) {
             (None, None) => builder.resize(value, result, self.is_signed(from)),
             (None, Some(_)) => builder.cast(if self.is_signed(from) { LLVMSIToFP } else { LLVMUIToFP }, value, result),
+            (Some(FloatType::F32 | FloatType::F64), None) if self.saturates_by_lanes() && !self.is_bool(to) => {
+                self.saturate(value, from, to)
+            }
             (Some(_), None) => {
                 let name = if self.is_signed(to) { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" };
                 builder.resize(self.intrinsic(name, &[map.memory(to), value.ty()], &[value]), result, false)
@@ -99,6 +103,36 @@ impl Frame<'_, '_> {
                 let (module, ty) = (self.shared.module, result.function(&[value.ty()], false));
                 builder.call(ty, module.function(name).unwrap_or_else(|| module.add_function(name, ty)), &[value])
             }
+        }
+    }
+
+    fn is_bool(&self, ty: TypeId) -> bool {
+        self.shared.program.types.lane(ty) == TypeId::BOOL
+    }
+
+    /// LLVM's saturating conversion takes x86's vectors apart, which stops a loop from being vectorised.
+    fn saturates_by_lanes(&self) -> bool {
+        let options = self.shared.options;
+        self.shared.target.family() == "x86" && options.opt != OptLevel::O0 && !options.trapping_math
+    }
+
+    fn saturate(&self, value: Val, from: TypeId, to: TypeId) -> Val {
+        let (builder, types, result) = (self.builder, &self.shared.program.types, self.shared.map.value(to));
+        let int = types.int(types.lane(to)).expect("an integer");
+        let float = |number: f64| {
+            let is_single = self.float(from) == Some(FloatType::F32);
+            let bits = if is_single { (number as f32).to_bits().into() } else { number.to_bits().into() };
+            self.shared.scalar(bits, from, value.ty())
+        };
+        let (lowest, beyond) = (float(int.min() as f64), float(int.max() as f64 + 1.0));
+        let raised = builder.select(builder.compare_floats(LLVMRealOGT, value, lowest), value, lowest);
+        let converted = builder.cast(if int.signed { LLVMFPToSI } else { LLVMFPToUI }, raised, result);
+        let highest = self.shared.scalar(int.max(), to, result);
+        let clamped = builder.select(builder.compare_floats(LLVMRealOGE, value, beyond), highest, converted);
+        if int.signed {
+            builder.select(builder.compare_floats(LLVMRealUNO, value, value), result.zero(), clamped)
+        } else {
+            clamped
         }
     }
 

@@ -128,7 +128,7 @@ impl<'a> Frame<'a, '_> {
         let signature = program.callee_signature(self.body, call.callee).expect("a callee has a signature");
         let destination = call.destination.map(|address| self.place(address));
         let types = || signature.parameters.iter().chain(&call.variadic_types).copied();
-        let mut operands: Vec<Operand> =
+        let operands: Vec<Operand> =
             call.arguments.iter().zip(types()).map(|(&value, ty)| self.operand(value, ty)).collect();
         let (callee, function_type) = match call.callee {
             Callee::Pointer(pointer) => (self.value(pointer), self.pointee(pointer)),
@@ -140,10 +140,7 @@ impl<'a> Frame<'a, '_> {
                         let arguments: Vec<Val> = call.arguments.iter().map(|&value| self.value(value)).collect();
                         return self.call_intrinsic(function, name, &arguments, destination, span);
                     }
-                    Definition::Import => {
-                        self.shared.check_foreign(signature, &call.variadic_types, span)?;
-                        self.pass_lists_by_value(function, &call.arguments, &mut operands);
-                    }
+                    Definition::Import => self.shared.check_foreign(signature, &call.variadic_types, span)?,
                     _ => {}
                 }
                 (self.shared.symbol(Item::Function(id))?, function.ty)

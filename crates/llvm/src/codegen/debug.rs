@@ -19,6 +19,7 @@ pub(super) struct Debug<'a> {
     unit: Meta,
     main_file: Meta,
     has_variables: bool,
+    describes_calls: bool,
     is_optimised: bool,
     files: FxHashMap<FileId, Meta>,
     types: FxHashMap<TypeId, Meta>,
@@ -88,6 +89,7 @@ impl<'a> Debug<'a> {
                 settings.for_profiling,
             ),
             has_variables: options.debug.is_some(),
+            describes_calls: settings.for_inlining,
             files: FxHashMap::default(),
             types: FxHashMap::default(),
             unfinished: Vec::new(),
@@ -122,7 +124,7 @@ impl<'a> Debug<'a> {
         let types = if self.has_variables { listed.map(|&ty| self.ty(ty)).collect() } else { Vec::new() };
         let at = self.member(&source.name, self.unit, source.span);
         // LLVM describes the calls of a function that has this flag, and the C API has no name for it.
-        let flags = LLVMDIFlagPrototyped | if self.is_optimised && self.has_variables { 1 << 29 } else { 0 };
+        let flags = LLVMDIFlagPrototyped | if self.describes_calls { 1 << 29 } else { 0 };
         // With a linkage name, gdb would know a C function by that alone.
         let (ty, is_local) = (self.builder.function_type(&types), !source.linkage.is_exported());
         let node = self.builder.subprogram(at, "", ty, is_local, flags, self.is_optimised);

@@ -1,33 +1,12 @@
 //! C's argument lists. LLVM's own `va_arg` is missing or incomplete on the main targets.
 
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
-use thrust_ir::{Access, Convention, FloatType, Function, Op, TypeId, Value};
+use thrust_ir::{Access, Convention, FloatType, TypeId, Value};
 
-use super::calls::Operand;
 use super::function::Frame;
 use super::memory::Place;
 use crate::abi::Abi;
 use crate::ffi::Val;
-
-/// The functions of C and POSIX whose last parameter is a `va_list`.
-const LIST_TAKERS: [&str; 16] = [
-    "vprintf",
-    "vfprintf",
-    "vsprintf",
-    "vsnprintf",
-    "vdprintf",
-    "vasprintf",
-    "vscanf",
-    "vfscanf",
-    "vsscanf",
-    "vwprintf",
-    "vfwprintf",
-    "vswprintf",
-    "vwscanf",
-    "vfwscanf",
-    "vswscanf",
-    "vsyslog",
-];
 
 impl Frame<'_, '_> {
     pub fn list_intrinsic(&self, name: &str, lists: &[Value]) -> Val {
@@ -35,7 +14,7 @@ impl Frame<'_, '_> {
         self.intrinsic(name, &[lists[0].ty()], &lists)
     }
 
-    /// Whether the target's `va_list` is a bare pointer, which C passes itself rather than by its address.
+    /// Whether the target's `va_list` is a bare pointer.
     fn list_is_pointer(&self) -> bool {
         let target = self.shared.target;
         match target.arch() {
@@ -43,35 +22,6 @@ impl Frame<'_, '_> {
             "aarch64" | "aarch64_be" => target.is_apple() || target.os() == "windows",
             arch => !matches!(arch, "s390x" | "powerpc"),
         }
-    }
-
-    /// A program holds a list by its address. That is no `va_list` where C's is a bare pointer.
-    pub fn pass_lists_by_value(&self, callee: &Function, arguments: &[Value], operands: &mut [Operand]) {
-        if !self.list_is_pointer() {
-            return;
-        }
-        let takes_list = LIST_TAKERS.contains(&callee.symbol.as_str());
-        for (position, (&argument, operand)) in arguments.iter().zip(operands).enumerate() {
-            let is_last = position + 1 == arguments.len();
-            if self.value(argument).ty().is_pointer() && ((takes_list && is_last) || self.is_started_list(argument)) {
-                *operand = Operand::Value(self.load(self.list(self.value(argument)), TypeId::PTR, Access::PLAIN));
-            }
-        }
-    }
-
-    fn is_started_list(&self, address: Value) -> bool {
-        let local = |mut address: Value| loop {
-            match self.body[address].op {
-                Op::Reinterpret(inner) => address = inner,
-                Op::Local(local) => return Some(local),
-                _ => return None,
-            }
-        };
-        self.signature.variadic
-            && local(address).is_some()
-            && self.body.insts.iter().any(|inst| {
-                matches!(inst.op, Op::VaStart(list) | Op::VaCopy { to: list, .. } if local(list) == local(address))
-            })
     }
 
     fn list(&self, address: Val) -> Place {

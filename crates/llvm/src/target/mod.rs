@@ -6,7 +6,7 @@ mod triple;
 
 use llvm_sys::target_machine::{LLVMCodeGenOptLevel, LLVMCodeModel, LLVMRelocMode};
 use thrust_diagnostics::Diagnostic;
-use thrust_ir::{Convention, ConventionFamily, DataLayout, FloatType, Layout};
+use thrust_ir::{Convention, ConventionFamily, DataLayout, FloatType};
 
 use crate::ffi::{Backend, Machine, MachineSettings, TripleParts};
 use crate::{CodeModel, OptLevel, Options, Relocation, Result, Sanitizer, host_triple};
@@ -209,12 +209,6 @@ impl Target {
             ConventionFamily::Avr => self.arch() == "avr",
             ConventionFamily::M68k => self.arch() == "m68k",
         }
-    }
-
-    /// Room for a C `va_list` of any calling convention.
-    pub fn va_list(&self) -> Layout {
-        let pointer = self.data_layout.pointer;
-        Layout { size: pointer.size * 4, align: pointer.align }
     }
 
     pub fn relocation(&self, options: &Options) -> Relocation {

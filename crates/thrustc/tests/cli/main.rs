@@ -1,6 +1,9 @@
 //! The command line: each flag is seen in an output or in a running program.
 
+mod abi;
 mod code_generation;
+mod cross;
+mod debugger;
 mod diagnostics;
 mod gcc;
 mod gcc_intrinsics;
@@ -15,4 +18,5 @@ mod ptx;
 mod random_programs;
 mod reference;
 mod running;
+mod sanitizers;
 mod targets;

@@ -63,8 +63,9 @@ impl Case {
         self.values(key).into_iter().flat_map(|line| [line, "\n"]).collect()
     }
 
-    pub fn is_for_another_machine(&self) -> bool {
-        self.values("only").iter().any(|&arch| arch != std::env::consts::ARCH)
+    pub fn runs_on(&self, arch: &str) -> bool {
+        let is_excepted = self.values("except").iter().any(|value| value.split(',').next() == Some(arch));
+        !is_excepted && self.values("only").iter().all(|&only| only == arch)
     }
 
     /// The compiler, given this source and its flags. A block of the manual is saved in `scratch` first.

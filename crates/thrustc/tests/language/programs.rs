@@ -10,18 +10,38 @@ pub enum Mode {
     Optimised,
     InMemory,
     Gcc,
+    AArch64,
+    RiscV,
+    WebAssembly,
 }
 
 impl Mode {
-    pub const ALL: [Mode; 4] = [Mode::Plain, Mode::Optimised, Mode::InMemory, Mode::Gcc];
+    pub const ALL: [Mode; 7] = [Mode::Plain, Mode::Optimised, Mode::InMemory, Mode::Gcc, Mode::AArch64, Mode::RiscV, Mode::WebAssembly];
 
     pub fn label(self) -> &'static str {
-        ["O0", "O3", "jit", "gcc"][self as usize]
+        ["O0", "O3", "jit", "gcc", "aarch64", "riscv64", "wasm32"][self as usize]
+    }
+
+    /// The target, if it is not this machine.
+    fn triple(self) -> Option<&'static str> {
+        match self {
+            Mode::AArch64 => Some("aarch64-linux-gnu"),
+            Mode::RiscV => Some("riscv64-linux-gnu"),
+            Mode::WebAssembly => Some("wasm32-wasi"),
+            _ => None,
+        }
+    }
+
+    /// Kernels and tensors need the run-time library, which the compiler carries only for this machine.
+    pub fn suits(self, case: &Case) -> bool {
+        let needs_runtime = ["std::gpu", "std::tensor"].iter().any(|module| case.text.contains(module));
+        self.triple().is_none() || (!needs_runtime && case.runs_on(self.label()))
     }
 
     fn flags(self) -> &'static [&'static str] {
         match self {
-            Mode::Plain => &["-O0"],
+            Mode::Plain | Mode::AArch64 | Mode::WebAssembly => &["-O0"],
+            Mode::RiscV => &["-O1"],
             Mode::Optimised => &["-O3"],
             Mode::InMemory => &["-jit"],
             Mode::Gcc => &["-gcc-backend", "-O1"],
@@ -32,7 +52,7 @@ impl Mode {
 pub fn run(case: &Case, mode: Mode) -> Result<(), String> {
     let scratch = tempfile::tempdir().unwrap();
     let mut compiler = case.compiler(None, scratch.path());
-    compiler.args(mode.flags());
+    compiler.args(mode.flags()).args(mode.triple().iter().flat_map(|&triple| ["-target-triple", triple]));
     let mut program = if mode == Mode::InMemory {
         compiler.arg("--");
         compiler
@@ -42,7 +62,10 @@ pub fn run(case: &Case, mode: Mode) -> Result<(), String> {
         if !built.status.success() || !built.stderr.is_empty() {
             return Err(format!("the compiler says ({}):\n{}", built.status, String::from_utf8_lossy(&built.stderr)));
         }
-        let mut program = Command::new(executable);
+        let mut program = Command::new(mode.triple().map_or(executable.clone(), |_| crate::root().join("scripts/emulate")));
+        if let Some(triple) = mode.triple() {
+            program.arg(triple).arg(executable);
+        }
         program.current_dir(crate::root());
         program
     };
