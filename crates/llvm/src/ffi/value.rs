@@ -81,7 +81,6 @@ methods!(Ty as ty {
         LLVMFunctionType(ty, list(parameters), parameters.len() as u32, variadic.into());
     fn result() -> Ty = LLVMGetReturnType(ty);
     fn lanes() -> Option<u32> = (LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMVectorTypeKind).then(|| LLVMGetVectorSize(ty));
-    fn is_pointer() -> bool = LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMPointerTypeKind;
     fn lane() -> Ty = LLVMGetElementType(ty);
 
     fn zero() -> Val = LLVMConstNull(ty);

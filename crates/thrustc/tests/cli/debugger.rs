@@ -78,3 +78,22 @@ fn the_dwarf_is_well_formed() {
         project.tool("llvm-dwarfdump-22 --verify main.o").prints("No errors");
     }
 }
+
+#[test]
+fn gdb_stops_inside_a_kernel() {
+    let project = Project::new(
+        "import std::gpu;
+        fn scale(cells: ptr[f32], factor: f32) @kernel(4) {
+            var at: u32 = gpu::globalId(0);
+            cells->[at] = factor * at as f32;
+        }
+        fn main() s32 @public {
+            var cells @dealloc := gpu::newBuffer[f32](4);
+            gpu::launch(scale, gpu::items(4, 1, 1), cells, 2.5);
+            gpu::wait();
+            return 0;
+        }",
+    );
+    let commands = ["break main.thrust:4", "run", "continue", "print at", "print factor", "backtrace 1"];
+    debug(&project, "--devices cpu", &commands, &["$1 = 1", "$2 = 2.5", "#0 ", "scale", "main.thrust:4"]);
+}

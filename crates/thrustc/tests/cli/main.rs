@@ -12,6 +12,8 @@ mod housekeeping;
 mod import_c;
 mod kernels;
 mod linking;
+mod machine_code;
+mod optimiser;
 mod outputs;
 mod project;
 mod ptx;

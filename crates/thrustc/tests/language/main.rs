@@ -11,7 +11,8 @@ use programs::Mode;
 fn main() {
     let mut trials = Vec::new();
     let mut add = |case: &Case, label: &str, check: Box<dyn FnOnce(&Case) -> Result<(), String> + Send>| {
-        let (name, is_foreign, case) = (format!("{} {label}", case.name), !case.runs_on(std::env::consts::ARCH), case.clone());
+        let (name, is_foreign, case) =
+            (format!("{} {label}", case.name), !case.runs_on(std::env::consts::ARCH), case.clone());
         trials.push(Trial::test(name, move || Ok(check(&case)?)).with_ignored_flag(is_foreign));
     };
     let examples = files("examples", "thrust").into_iter().map(Case::from_file).filter(|case| case.has("expect"));

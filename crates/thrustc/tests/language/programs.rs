@@ -16,7 +16,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Mode; 7] = [Mode::Plain, Mode::Optimised, Mode::InMemory, Mode::Gcc, Mode::AArch64, Mode::RiscV, Mode::WebAssembly];
+    pub const ALL: [Mode; 7] =
+        [Mode::Plain, Mode::Optimised, Mode::InMemory, Mode::Gcc, Mode::AArch64, Mode::RiscV, Mode::WebAssembly];
 
     pub fn label(self) -> &'static str {
         ["O0", "O3", "jit", "gcc", "aarch64", "riscv64", "wasm32"][self as usize]
@@ -62,7 +63,8 @@ pub fn run(case: &Case, mode: Mode) -> Result<(), String> {
         if !built.status.success() || !built.stderr.is_empty() {
             return Err(format!("the compiler says ({}):\n{}", built.status, String::from_utf8_lossy(&built.stderr)));
         }
-        let mut program = Command::new(mode.triple().map_or(executable.clone(), |_| crate::root().join("scripts/emulate")));
+        let mut program =
+            Command::new(mode.triple().map_or(executable.clone(), |_| crate::root().join("scripts/emulate")));
         if let Some(triple) = mode.triple() {
             program.arg(triple).arg(executable);
         }
