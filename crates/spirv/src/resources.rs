@@ -39,7 +39,9 @@ pub fn declare(writer: &mut Writer<'_>, source: &Source<'_>) -> IndexVec<GlobalI
                 let may_alias = may_alias(source, binding as usize);
                 is_coherent = hands_over && (resource.is_written || may_alias);
                 let is_decorated_coherent = is_coherent && writer.options.memory_model == MemoryModel::Glsl450;
-                annotations = buffer_annotations(binding, [!resource.is_written, may_alias, is_decorated_coherent]);
+                // Drivers merge two reads of a `NonWritable` buffer even across a write to its alias.
+                let is_constant = !resource.is_written && !may_alias;
+                annotations = buffer_annotations(binding, [is_constant, may_alias, is_decorated_coherent]);
                 let parameter = source.buffers().nth(binding as usize);
                 name = parameter.map_or("arguments", |(position, _)| source.parameter_name(position));
             }

@@ -133,10 +133,10 @@ fn equal_kernels_stay_apart_and_share_their_declarations() {
 
 fn buffers_keep_their_types_and_may_alias() {
     let text = "struct Point { x: f32, y: f32, z: f32 }
-        fn lift(from: const ptr[Point], to: ptr[Point], count: ptr[u32]) @kernel(1) { to->[1]->z = from->[2]->y; count->[0] = 1; }";
+        fn lift(from: const ptr[Point], to: ptr[Point], count: ptr[u32]) @kernel(1) { to->[1]->z = from->[2]->y; to->[0]->x = count->[0] as f32; }";
     let module = Source::new(text).module("-g");
     for decoration in
-        ["ArrayStride 12", "2 Offset 8", "%from NonWritable", "%from Aliased", "%to Aliased", "%count Binding 2"]
+        ["ArrayStride 12", "2 Offset 8", "%from Aliased", "%to Aliased", "%count Binding 2", "%count NonWritable"]
     {
         assert!(module.contains(decoration), "no `{decoration}` in\n{module}");
     }

@@ -84,6 +84,21 @@ fn to_wide(out: &mut Emitter<'_>, float: Value, ty: TypeId) -> Value {
     out.convert(result, ty)
 }
 
+/// From a `u32`, in exact halves, because some drivers round twice when the top bit is set.
+pub(super) fn from_word(out: &mut Emitter<'_>, word: Value, ty: TypeId) -> Value {
+    if ty == TypeId::F64 {
+        return out.convert(word, ty);
+    }
+    let [high, low] = [(BinaryOp::ShiftRight, 16), (BinaryOp::And, 0xFFFF)].map(|(op, operand)| {
+        let half = out.binary_with(op, word, operand);
+        let half = out.convert(half, TypeId::S32);
+        out.convert(half, ty)
+    });
+    let scale = out.float(65536.0, ty);
+    let high = out.mul(high, scale);
+    out.add(high, low)
+}
+
 /// From 64 or 128 bits, rounded once. Drivers that have `Int64` may round twice, so this serves them too.
 pub(super) fn from_wide(out: &mut Emitter<'_>, integer: Value, ty: TypeId) -> Value {
     let (format, bits, size) = (Format::of(ty), width(out, integer), magnitude(out, integer));
@@ -100,7 +115,7 @@ pub(super) fn from_wide(out: &mut Emitter<'_>, integer: Value, ty: TypeId) -> Va
     kept[0] = out.or(kept[0], sticky);
     // The top word counts as a number in [1, 2).
     let parts = kept.iter().rev().zip([-31, -63]).map(|(&word, power)| {
-        let (word, scale) = (out.convert(word, ty), out.float(2f64.powi(power), ty));
+        let (word, scale) = (from_word(out, word, ty), out.float(2f64.powi(power), ty));
         out.mul(word, scale)
     });
     let parts: Vec<Value> = parts.collect();

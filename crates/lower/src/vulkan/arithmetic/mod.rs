@@ -53,7 +53,10 @@ fn operation(out: &mut Emitter<'_>, abilities: Abilities, op: &Op, ty: TypeId) -
         }
         Op::Convert(operand) if is_float => {
             let int = out.types.int(out.ty(operand))?;
-            (int.bits > 32).then(|| floats::from_wide(out, operand, ty))
+            match out.ty(operand) {
+                TypeId::U32 => Some(floats::from_word(out, operand, ty)),
+                _ => (int.bits > 32).then(|| floats::from_wide(out, operand, ty)),
+            }
         }
         _ => None,
     }
