@@ -76,7 +76,7 @@ pub enum Approximation {
     Cos,
 }
 
-/// Only the lowering for Vulkan makes these.
+/// Only the lowering for Vulkan leaves these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Native {
     Sqrt,

@@ -165,7 +165,10 @@ impl Verifier<'_> {
             Op::Gpu(GpuOp::Fast(_, left, right)) => [ty(left), ty(right)] == [result; 2] && is_float,
             Op::Gpu(GpuOp::Approximate(_, operand)) => [ty(operand), result] == [TypeId::F32; 2],
             Op::Gpu(GpuOp::Native(..)) => is_number(result),
-            Op::Gpu(GpuOp::Describe(kernel)) => result == TypeId::PTR && program.gpu.kernel(kernel).is_some(),
+            Op::Gpu(GpuOp::Describe(kernel)) => {
+                result == TypeId::PTR
+                    && (program.gpu.kernel(kernel).is_some() || program.gpu.imported.contains_key(&kernel))
+            }
             Op::Tensor(ref tensor) => tensor
                 .operands
                 .iter()

@@ -68,6 +68,9 @@ impl Build<'_> {
                 .collect();
             device_only.remove(program);
             host::connect(program, |kernel| globals[&kernel]);
+            if cfg!(debug_assertions) {
+                thrust_ir::verify(program).unwrap_or_else(|fault| panic!("{fault}"));
+            }
         }
         if host::uses_runtime(program) {
             host::note_positions(program, self.sources);

@@ -13,6 +13,8 @@ mod vectors;
 mod wide;
 mod words;
 
+pub(crate) use arithmetic::written_out;
+
 use thrust_diagnostics::{Diagnostic, Span};
 use thrust_ir::{Body, Constant, GlobalId, IndexVec, Kernel, Op, Program, TypeId, Value};
 

@@ -61,6 +61,7 @@ impl Widener<'_, '_> {
         let (entered, condition) = (self.editor.get(self.active), self.lanes(condition));
         let mut staying = self.editor.number(0, self.mask_type);
         for (arm, takes) in arms.into_iter().zip([condition, self.editor.not(condition)]) {
+            self.editor.set(self.active, entered);
             // Unlike `and`, a selection ignores what idle lanes hold, which may be undefined.
             let mask = self.where_active(value, takes, |this, wide| this.editor.number(0, wide));
             self.editor.set(self.active, mask);

@@ -23,7 +23,7 @@ pub(super) fn expand(
     let body = rewrite(types, body, |rewriter, value| {
         let (op, ty, out) = (rewriter.translated(value), body[value].ty, &mut rewriter.out);
         let Op::Call(call) = op else {
-            return operation(out, abilities, &op, ty).map_or(Step::Keep, Step::Replace);
+            return written_out(out, abilities, &op, ty).map_or(Step::Keep, Step::Replace);
         };
         let Callee::Function(callee) = call.callee else { unreachable!("a kernel calls only by name") };
         let Definition::Intrinsic(name) = &functions[callee].definition else { unreachable!("calls are inlined") };
@@ -37,7 +37,7 @@ pub(super) fn expand(
     refuse(span, "call this intrinsic", format!("SPIR-V has nothing like `{name}`"), help)
 }
 
-fn operation(out: &mut Emitter<'_>, abilities: Abilities, op: &Op, ty: TypeId) -> Option<Value> {
+pub(crate) fn written_out(out: &mut Emitter<'_>, abilities: Abilities, op: &Op, ty: TypeId) -> Option<Value> {
     let is_float = out.types.float(ty).is_some();
     match *op {
         Op::Binary(BinaryOp::Remainder, left, right) | Op::Gpu(GpuOp::Fast(BinaryOp::Remainder, left, right))

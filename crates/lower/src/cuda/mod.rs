@@ -1,5 +1,7 @@
 //! What a kernel needs before LLVM can make PTX of it.
 
+mod exact;
+
 use rustc_hash::FxHashMap;
 use thrust_ir::{
     BinaryOp, Body, Collective, CompareOp, Coordinate, Definition, GpuOp, IntType, Kernel, Layout, Linkage, LocalId,
@@ -34,6 +36,7 @@ pub struct Entry {
 pub fn compile(program: &mut Program, kernel: &Kernel, body: Body, launcher: Launcher) -> Entry {
     let (source, declared) =
         (program.functions[kernel.function].clone(), program.signature(kernel.function).parameters.clone());
+    let body = exact::expand(&mut program.types, body);
     let mut editor = Editor::new(program, source.unit, body);
     // PTX has no parameter of no size.
     let passed: Vec<usize> = (0..declared.len()).filter(|&index| editor.size_of(declared[index]) > 0).collect();
@@ -50,6 +53,7 @@ pub fn compile(program: &mut Program, kernel: &Kernel, body: Body, launcher: Lau
         Op::Gpu(GpuOp::Coordinate(which, axis @ 1..)) if launcher == Launcher::Runtime => {
             in_whole_grid(editor, kernel, window + usize::from(axis - 1), which, axis)
         }
+        Op::Gpu(op @ GpuOp::Native(..)) => Fate::Replace(exact::native(editor, op, editor.ty(value))),
         Op::Gpu(GpuOp::Collective(kind, operand)) => Fate::Replace(collective(editor, kernel, kind, operand)),
         _ => Fate::Keep,
     });
