@@ -163,7 +163,7 @@ impl Verifier<'_> {
             Op::Gpu(GpuOp::Barrier) => result == TypeId::VOID,
             Op::Gpu(GpuOp::Collective(_, operand)) => ty(operand) == result && is_number(result),
             Op::Gpu(GpuOp::Fast(_, left, right)) => [ty(left), ty(right)] == [result; 2] && is_float,
-            Op::Gpu(GpuOp::Approximate(_, operand)) => [ty(operand), result] == [TypeId::F32; 2],
+            Op::Gpu(GpuOp::Approximate(_, operand)) => ty(operand) == result && types.lane(result) == TypeId::F32,
             Op::Gpu(GpuOp::Native(..)) => is_number(result),
             Op::Gpu(GpuOp::Describe(kernel)) => {
                 result == TypeId::PTR

@@ -138,10 +138,11 @@ impl DeviceOnly {
     }
 }
 
-/// The kernels that the chosen functions launch, in the order of their first launch.
-pub fn launched(program: &Program, is_chosen: impl Fn(&thrust_ir::Function) -> bool) -> Vec<FunctionId> {
+/// The kernels that these functions launch, in the order of their first launch.
+pub fn launched(program: &Program, items: impl IntoIterator<Item = Item>) -> Vec<FunctionId> {
+    let body_of = |item| if let Item::Function(id) = item { program.functions[id].body() } else { None };
     let (mut kernels, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
-    for body in program.functions.iter().filter(|function| is_chosen(function)).filter_map(|function| function.body()) {
+    for body in items.into_iter().filter_map(body_of) {
         body.walk(Body::ROOT, &mut |_, inst| {
             if let Op::Gpu(GpuOp::Describe(kernel)) = inst.op {
                 kernels.extend(seen.insert(kernel).then_some(kernel));

@@ -58,7 +58,7 @@ impl Build<'_> {
             if self.options.goal == Goal::Check {
                 return gather(prepared.iter().map(|(kernel, flat)| self.vulkan_code(program, kernel, flat))).map(drop);
             }
-            let launched = host::launched(program, |_| true);
+            let launched = host::launched(program, program.items());
             prepared.retain(|(kernel, _)| launched.contains(&kernel.function));
             let mut descriptions = self.describe_kernels(program, &prepared)?;
             descriptions.extend(launched.iter().filter_map(|&entry| Some((entry, describe_import(program, entry)?))));
@@ -114,9 +114,10 @@ impl Build<'_> {
         }
     }
 
-    /// The kernels that a file declares or launches, for a host of the user's own.
+    /// The kernels that a file declares or has launched, for a host of the user's own.
     pub fn kernel_form(&mut self, program: &Program, unit: UnitId, form: Artefact) -> Result<Vec<u8>> {
-        let launched = host::launched(program, |function| function.unit == unit);
+        let own = program.items().filter(|&item| program.unit(item) == unit);
+        let launched = host::launched(program, program.reach(own, Some));
         let belongs =
             |kernel: &&Kernel| program.functions[kernel.function].unit == unit || launched.contains(&kernel.function);
         let mut kernels: Vec<Kernel> = program.gpu.kernels.iter().filter(belongs).cloned().collect();

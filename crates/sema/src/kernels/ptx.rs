@@ -153,7 +153,7 @@ impl<'a> Analyzer<'a> {
             Class::Float => (is_float, "a float"),
             Class::Block => (
                 self.types.is_aggregate(ty) && self.is_plain_type(ty, at, &mut Default::default()),
-                "a struct without pointers",
+                "plain data",
             ),
         };
         if fits && self.layout(ty).size == bytes {

@@ -55,3 +55,32 @@ impl Device {
         Ok(())
     }
 }
+
+/// Stands in for a kind of device that this machine may not be or have.
+pub struct Imitation {
+    pub name: &'static str,
+    pub device: Device,
+    /// The processor that QEMU presents. Without one, this is the simulator of NVIDIA's driver.
+    processor: Option<&'static str>,
+}
+
+pub const IMITATIONS: &[Imitation] = &[
+    Imitation { name: "cuda-simulator", device: Device::Cuda, processor: None },
+    #[cfg(target_arch = "x86_64")]
+    Imitation { name: "cpu-SSE2", device: Device::Cpu, processor: Some("qemu64") },
+    #[cfg(target_arch = "x86_64")]
+    Imitation { name: "cpu-AVX2", device: Device::Cpu, processor: Some("max,-avx512f") },
+];
+
+impl Imitation {
+    /// Adds what has to come before the executable. It may put files into the folder.
+    pub fn prepare(&self, command: &mut Command, folder: &Path) -> Outcome {
+        if let Some(processor) = self.processor {
+            command.args(["qemu-x86_64", "-cpu", processor]);
+            return Ok(());
+        }
+        let library = std::env::current_exe()?.with_file_name(thrust_cuda_simulator::LIBRARY);
+        command.env("LD_LIBRARY_PATH", folder);
+        Ok(std::os::unix::fs::symlink(library, folder.join("libcuda.so.1"))?)
+    }
+}

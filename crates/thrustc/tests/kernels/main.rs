@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
-use crate::devices::Device;
+use crate::devices::{Device, IMITATIONS};
 use crate::program::Program;
 
 const FOLDERS: [&str; 2] = ["tests/kernels", "examples/kernels"];
@@ -26,12 +26,18 @@ fn trials(program: Program) -> Vec<Trial> {
         let is_foreign = program.case.is_for_another_machine();
         Trial::test(format!("{} {check}", program.case.name), move || run(&program)).with_ignored_flag(is_foreign)
     };
-    // A program that expects a fault may be about buffers alone.
-    let has_kernels = !program.case.has("exit") || program.case.text.contains("@kernel");
+    let has_kernels = program.has_kernels();
     let mut trials = Vec::new();
     for &device in &program.devices {
         let run = trial(device.name(), Box::new(move |program| program.run(device)));
         trials.push(if device.can_be_here() { run } else { run.with_ignored_flag(true) });
+    }
+    // The examples are too large for them.
+    for imitation in IMITATIONS
+        .iter()
+        .filter(|it| program.devices.contains(&it.device) && !program.case.name.starts_with("examples"))
+    {
+        trials.push(trial(imitation.name, Box::new(|program| program.run_on_imitation(imitation))));
     }
     if program.devices.contains(&Device::Cpu) {
         trials.push(trial("cpu-O0", Box::new(Program::run_unoptimised)));

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 use crate::case::Case;
-use crate::devices::Device;
+use crate::devices::{Device, Imitation};
 use crate::tools::{Outcome, PTXAS, quietly, valid_module};
 
 const ALL_FEATURES: &str = "+Int8,+Int16,+Int64,+Float64,+GroupNonUniformArithmetic,+ext:SPV_KHR_8bit_storage,\
@@ -28,6 +28,14 @@ impl Program {
         Program { case, devices, folder: tempfile::tempdir().unwrap(), executable: OnceLock::new() }
     }
 
+    /// Some programs are about buffers alone, and some have their kernels in `support`.
+    pub fn has_kernels(&self) -> bool {
+        let folder = crate::case::root().join(&self.case.name).with_file_name("");
+        let imports = self.case.text.lines().filter_map(|line| line.strip_prefix("import \"")?.split('"').next());
+        let mut imported = imports.map(|path| std::fs::read_to_string(folder.join(path)).unwrap());
+        self.case.text.contains("@kernel") || imported.any(|text| text.contains("@kernel"))
+    }
+
     fn compiler(&self) -> Command {
         self.case.compiler(None, self.folder.path())
     }
@@ -38,17 +46,27 @@ impl Program {
     }
 
     /// One executable serves all devices.
+    fn optimised(&self) -> Outcome<PathBuf> {
+        self.executable.get_or_init(|| self.build("optimised", &["-O2"])).clone()
+    }
+
     pub fn run(&self, device: Device) -> Outcome {
-        self.check(&self.executable.get_or_init(|| self.build("optimised", &["-O2"])).clone()?, device)
+        self.check(&self.optimised()?, device, None)
+    }
+
+    pub fn run_on_imitation(&self, imitation: &Imitation) -> Outcome {
+        self.check(&self.optimised()?, imitation.device, Some(imitation))
     }
 
     pub fn run_unoptimised(&self) -> Outcome {
-        self.check(&self.build("unoptimised", &["-O0", "--devices", "cpu"])?, Device::Cpu)
+        self.check(&self.build("unoptimised", &["-O0", "--devices", "cpu"])?, Device::Cpu, None)
     }
 
-    fn check(&self, executable: &Path, device: Device) -> Outcome {
+    fn check(&self, executable: &Path, device: Device, imitation: Option<&Imitation>) -> Outcome {
         let (mut command, folder) = (Command::new("timeout"), tempfile::tempdir()?);
-        device.choose(command.arg("120").arg(executable).current_dir(&folder))?;
+        device.choose(command.arg("120").current_dir(&folder))?;
+        imitation.map_or(Ok(()), |imitation| imitation.prepare(&mut command, folder.path()))?;
+        command.arg(executable);
         Ok(self.case.judge(&command.output()?)?)
     }
 
