@@ -86,6 +86,7 @@ impl Build<'_> {
             checked_build: codegen.debug.is_some() || codegen.opt == OptLevel::O0,
             // Other inputs of the linker may hold `main`, and a flag for it may do away with the need.
             needs_main: links && options.link.is_plain() && options.run.entry.is_none(),
+            offers_python: forms(&options.file).any(|form| form == Artefact::Python),
         }
     }
 }

@@ -66,7 +66,7 @@ pub enum TensorKind {
 
     /// `[x]`. Axis `i` of the result is axis `axes[i]` of `x`.
     Permute(Vec<usize>),
-    /// `[x, extents…]`
+    /// `[x, extents…]`. One extent may be the constant -1, for what the others leave.
     Reshape,
     Squeeze(usize),
     /// `[x, start, end]`
@@ -80,7 +80,7 @@ pub enum TensorKind {
     Take(usize),
     /// `[x, part, starts…]`
     Update,
-    /// `[x, indices, values]`, where `values` has the shape that `Take` would give.
+    /// `[x, indices, values]`, where `values` stretches to the shape that `Take` would give.
     ScatterAdd(usize),
 
     /// `[x]`: the same tensor as the instruction's type, whose constant extents it has to have.
@@ -106,7 +106,8 @@ pub enum TensorKind {
     WriteNpy,
     /// `[x, pointer]`
     CopyTo,
-    /// `[x]`, giving a buffer of the runtime that is valid until the `Keep` of the same value.
+    /// `[x]`, giving a buffer of the runtime that is valid until its `EndLoan`.
     Lend,
-    Keep,
+    /// Ends the newest loan.
+    EndLoan,
 }

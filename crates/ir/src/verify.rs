@@ -169,6 +169,7 @@ impl Verifier<'_> {
                 result == TypeId::PTR
                     && (program.gpu.kernel(kernel).is_some() || program.gpu.imported.contains_key(&kernel))
             }
+            Op::Tensor(ref tensor) if tensor.kind == crate::TensorKind::EndLoan => result == TypeId::VOID,
             Op::Tensor(ref tensor) => tensor
                 .operands
                 .iter()

@@ -16,6 +16,7 @@ use crate::kernels::Kernels;
 use crate::modules::Module;
 use crate::names::{Meaning, Scopes};
 use crate::stmt::{BodyState, Variable, VariableId};
+use crate::tensors::Tensors;
 use crate::types::{Ty, TypeTable};
 use crate::{Host, Options};
 
@@ -102,6 +103,8 @@ pub(crate) struct Analyzer<'a> {
     pub tasks: Vec<Task>,
     pub kernels: Kernels,
 
+    pub tensors: Tensors,
+
     pub frame: Frame<'a>,
     pub scopes: Scopes,
     pub variables: IndexVec<VariableId, Variable>,
@@ -148,6 +151,7 @@ impl<'a> Analyzer<'a> {
             strings: FxHashMap::default(),
             allocators: FxHashMap::default(),
             tasks: Vec::new(),
+            tensors: Tensors::default(),
             kernels: Kernels::default(),
             frame: Frame {
                 module: UnitId::new(0),

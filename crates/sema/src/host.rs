@@ -80,4 +80,6 @@ pub struct Options {
     pub checked_build: bool,
     /// Whether the files have to define `main`.
     pub needs_main: bool,
+    /// Whether public functions with named extents are also compiled for any extents, for Python to call.
+    pub offers_python: bool,
 }

@@ -55,7 +55,14 @@ impl thrust_sema::Host for Host<'_> {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (triple, cpu) = ("x86_64-unknown-linux-gnu".into(), "x86-64".into());
     let target = Target { triple, cpu, features: vec!["sse2".into()], layout: DataLayout::X86_64 };
-    let options = Options { target, unstable: true, debug_build: false, checked_build: true, needs_main: false };
+    let options = Options {
+        target,
+        unstable: true,
+        debug_build: false,
+        checked_build: true,
+        needs_main: false,
+        offers_python: true,
+    };
     let mut sources = SourceMap::default();
     let analysis = thrust_sema::analyze(&[INPUT.into()], &options, &mut Host(bytes), &mut sources);
     analysis.diagnostics.iter().take(5).for_each(|diagnostic| drop(render_json(diagnostic, &sources)));

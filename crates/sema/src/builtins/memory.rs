@@ -59,6 +59,7 @@ fn integer<'a>(this: &mut Analyzer<'a>, call: Use<'a>, position: usize, ty: Ty) 
 impl Analyzer<'_> {
     /// A pointer to uninitialised memory for one value, which C's `free` releases.
     pub fn allocation(&mut self, ty: Ty, least_align: u64, span: Span) -> NodeId {
+        self.refuse_tensors("the heap", ty, span);
         let layout = self.layout(ty);
         let align = layout.align.max(least_align);
         // `malloc` aligns to two pointers.

@@ -57,6 +57,10 @@ impl<'a> Analyzer<'a> {
             self.warn(warning("W0022", "this assigns a variable to itself").at(span, ""));
         }
         let node = self.coerce_for(node, self.ty(place), Some(target.span))?;
+        let node = match self.nodes[place].kind {
+            Kind::Variable(id) => self.for_variable(self.variables[id].name, node),
+            _ => node,
+        };
         Some(self.node(Kind::Assign(place, node), Ty::VOID, span))
     }
 

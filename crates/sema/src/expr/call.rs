@@ -191,10 +191,14 @@ impl<'a> Analyzer<'a> {
         arguments: &'a [Argument<'a>],
         span: Span,
     ) -> Option<NodeId> {
+        if self.tensor_intrinsic(decl).is_some() {
+            return self.call_tensor(decl, written, arguments, span);
+        }
         if self.is_gpu_function(decl) {
             return self.call_gpu(decl, written, arguments, span);
         }
         let values = self.arguments_for(decl, arguments, span)?;
+        self.prepare_tensor_arguments(decl, values, span)?;
         let function = self.instance_for(decl, written, values, span)?;
         self.call_function(function, values, span)
     }
@@ -214,12 +218,14 @@ impl<'a> Analyzer<'a> {
             return self
                 .fail(error("E0049", message).at(extra.span, "not expected").also(ast.name.span, "declared here"));
         }
-        if ast.type_parameters.is_empty() {
+        if !self.decls[decl].is_generic() {
             return self.function(decl, &[], span);
         }
-        let (written, patterns) =
-            (self.resolve_all(written, Self::resolve_type)?, self.parameter_patterns(decl, span)?);
+        let patterns = self.parameter_patterns(decl, span)?;
+        let written = self.written_arguments(written, patterns)?;
+        self.check_tensor_ranks(decl, patterns, values)?;
         let arguments = self.infer(decl, written, patterns.iter().copied().zip(values.iter().copied()), span)?;
+        let arguments = self.with_shapes(decl, arguments, values, span)?;
         self.function(decl, arguments, span)
     }
 
@@ -314,6 +320,10 @@ impl<'a> Analyzer<'a> {
 
     fn promote(&mut self, value: NodeId, promotions: &[Ty]) -> Option<NodeId> {
         let (mut value, own) = (self.natural(value)?, self.own_type(value));
+        if self.reaches_tensor(own, self.nodes[value].span) {
+            let diagnostic = self.raw_memory_error("an extra argument", own, self.nodes[value].span);
+            return self.fail(diagnostic.help("`tensor::print` prints a tensor"));
+        }
         if let Some(pair) = promotions.chunks(2).find(|pair| self.types.bare(pair[0]) == self.types.bare(own)) {
             value = self.cast_settled(value, pair[1], self.nodes[value].span)?;
         }
@@ -321,6 +331,9 @@ impl<'a> Analyzer<'a> {
     }
 
     pub(super) fn function_value(&mut self, decl: DeclId, written: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
+        if let Some(name) = self.tensor_intrinsic(decl) {
+            return self.misuse_of_tensor_intrinsic(name, span);
+        }
         if self.gpu_intrinsic(decl).is_some() {
             return self.misuse_of_gpu_intrinsic(decl, span);
         }

@@ -18,7 +18,9 @@ impl<'a> Analyzer<'a> {
     ) -> Option<NodeId> {
         let (node, ty) = (self.operand(value), self.sized_type(ty));
         let (mut node, ty) = (node?, ty?);
-        if self.nodes[node].is_slot && self.types.is_pointer(ty) && (under_deref || self.is_hidden_string(node)) {
+        if self.is_tensor(ty) {
+            return self.coerce(node, ty);
+        } else if self.nodes[node].is_slot && self.types.is_pointer(ty) && (under_deref || self.is_hidden_string(node)) {
             node = self.address_of(node, false, value.span);
         }
         // A list has no width of its own to keep, so it is built in the type asked for.
@@ -31,6 +33,9 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn cast_settled(&mut self, settled: NodeId, ty: Ty, span: Span) -> Option<NodeId> {
+        if let Some(diagnostic) = self.hiding_error(self.ty(settled), ty, span).filter(|_| !self.accepts(settled, ty)) {
+            return self.fail(diagnostic);
+        }
         let result = match self.try_cast(settled, ty) {
             Some(result) => result,
             None => {
@@ -115,6 +120,7 @@ impl<'a> Analyzer<'a> {
             (_, TyKind::Scalar(_)) if from == Ty::BOOL => {
                 Some(format!("go through an integer: `{text} as u8 as {target}`"))
             }
+            (TyKind::Tensor { .. }, TyKind::Scalar(_)) => Some(format!("write `tensor::cast[{target}]({text})`")),
             (TyKind::Vector { .. }, _) | (_, TyKind::Vector { .. }) => Some("convert the lanes one by one".into()),
             _ if self.types.is_pointer_like(from)
                 && (self.types.is_pointer_like(to) || self.types.int(to).is_some()) =>

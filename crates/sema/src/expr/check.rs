@@ -133,7 +133,10 @@ impl<'a> Analyzer<'a> {
         let decl = match meaning {
             Meaning::Variable(id) => return Some(self.variable_node(id, span)),
             Meaning::Declaration(decl) => decl,
-            Meaning::Type(_) => return self.fail(error("E0028", "expected a value").at(span, "this is a type")),
+            Meaning::Type(ty) => {
+                let refusal = || error("E0028", "expected a value").at(span, "this is a type");
+                return self.extent_value(ty, span).unwrap_or_else(|| self.fail(refusal()));
+            }
             Meaning::Broken => return None,
         };
         let ast = self.decls[decl].ast;
@@ -196,6 +199,7 @@ impl<'a> Analyzer<'a> {
     pub fn type_or_type_of(&mut self, expr: &'a Expr<'a>) -> Option<Ty> {
         let is_type = match expr.kind {
             ExprKind::Paren(inner) => return self.type_or_type_of(inner),
+            ExprKind::Bracket(&Expr { kind: ExprKind::Path(path), .. }, _) if self.names_tensor(path) => true,
             ExprKind::Path(path) | ExprKind::Bracket(&Expr { kind: ExprKind::Path(path), .. }, _) => {
                 match self.resolve_path(path, Wanted::Type) {
                     Meaning::Declaration(decl) => self.decls[decl].is_type() || self.decls[decl].is_enum(),

@@ -46,7 +46,9 @@ impl<'a> Analyzer<'a> {
         explain: impl FnOnce(&mut Self, Diagnostic, Span) -> Diagnostic,
     ) -> Option<NodeId> {
         let Node { kind, is_slot, span, .. } = self.nodes[node];
-        if let Some(settled) = self.settle_list(node, ty) {
+        if self.is_tensor(ty) {
+            return self.coerce_to_tensor(node, ty, demand);
+        } else if let Some(settled) = self.settle_list(node, ty) {
             return settled;
         }
         if self.accepts(node, ty) {
@@ -82,7 +84,7 @@ impl<'a> Analyzer<'a> {
             (TyKind::Vector { lane: from, count: m }, TyKind::Vector { lane: to, count: n }) if is_literal => {
                 m == n && (from == to || self.widens(from, to, true))
             }
-            (_, TyKind::Thin { .. } | TyKind::Function(_)) if self.is_null(node) => true,
+            (_, TyKind::Pointer { .. } | TyKind::Thin { .. } | TyKind::Function(_)) if self.is_null(node) => true,
             _ => self.types_match(from, to, span),
         }
     }
@@ -157,7 +159,9 @@ impl<'a> Analyzer<'a> {
         let (from, to, span) = (self.ty(node), self.types.bare(ty), self.nodes[node].span);
         let (expected, found) = (self.show(to), self.show(from));
         let label = format!("expected `{expected}`, found `{found}`");
-        if self.types_nearly_match(from, to, span) {
+        if let Some(diagnostic) = [from, to].contains(&Ty::PTR).then(|| self.hiding_error(from, to, span)).flatten() {
+            return diagnostic;
+        } else if self.types_nearly_match(from, to, span) {
             let diagnostic = error("E0021", "these types differ in their attributes").at(span, label);
             return diagnostic
                 .note("packing, alignment, `@arbitraryArgs` and the calling convention are part of a type");
@@ -175,6 +179,10 @@ impl<'a> Analyzer<'a> {
         let (text, cast) = (self.quote(span, "…"), self.as_type(node, to));
         let is_scalar = |ty: Ty| ty < Ty::PTR;
         Some(match (self.types.kind(from), self.types.kind(to)) {
+            (TyKind::Tensor { extents: [], .. }, TyKind::Scalar(_)) => format!("its one element is `{text}->[]`"),
+            (TyKind::Tensor { .. }, TyKind::Scalar(_)) => {
+                "read one element with `->[…]`, or reduce with `tensor::sumAll`, `minAll` or `maxAll`".into()
+            }
             _ if to == Ty::BOOL && self.types.is_number(from) => {
                 format!("a number is no condition: write `{text} != 0`")
             }

@@ -102,7 +102,11 @@ impl<'a> Analyzer<'a> {
             ListKind::Pointer => self.types.intern(TyKind::Array { element, count: length, space: 0 }),
             _ => ty,
         };
-        let lanes = if kind == ListKind::Native { self.check_lane(element, span) } else { Some(()) };
+        let lanes = match kind {
+            ListKind::Native => self.check_lane(element, span),
+            ListKind::Pointer => self.refuse_tensors("the memory of a list `[…]`", element, span),
+            ListKind::Fixed => Some(()),
+        };
         Some(lanes.and_then(|()| self.complete(stored, span)).and_then(|()| {
             let parts = self.each(elements.iter(), |this, &part| this.coerce(part, element))?;
             let value = self.node(Kind::Aggregate(parts), stored, span);

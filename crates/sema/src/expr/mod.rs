@@ -17,6 +17,7 @@ mod operators;
 mod places;
 
 use index_vec::IndexVec;
+pub(crate) use operators::{Operator, operator};
 use thrust_diagnostics::Span;
 use thrust_ir::{Access, BinaryOp, Bits, CompareOp, FunctionId, GlobalId, TypeId, UnaryOp, Value};
 use thrust_syntax::ast::ListKind;

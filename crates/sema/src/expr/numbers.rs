@@ -53,6 +53,7 @@ impl<'a> Analyzer<'a> {
         let Node { kind, ty, span, is_literal, .. } = self.nodes[node];
         match kind {
             Kind::Global(_) => self.read_constant(node),
+            Kind::Operation(..) if self.lacks_shape(ty) => self.unread_file(span),
             Kind::List(..) => self.settle_list(node, ty)?,
             Kind::Arithmetic(..) | Kind::Prefix(..) if is_literal => {
                 self.exact_literal(node).or_else(|| self.settle(node, ty))

@@ -9,13 +9,13 @@ use crate::analyzer::{Analyzer, error};
 use crate::types::{Ty, TyKind};
 
 #[derive(Clone, Copy)]
-enum Operator {
+pub(crate) enum Operator {
     Arithmetic(BinaryOp),
     Compare(CompareOp),
     Logical { is_and: bool },
 }
 
-fn operator(op: ast::BinaryOp) -> Operator {
+pub(crate) fn operator(op: ast::BinaryOp) -> Operator {
     use Operator::*;
     match op {
         ast::BinaryOp::Multiply => Arithmetic(BinaryOp::Multiply),
@@ -56,6 +56,9 @@ impl Operator {
 impl<'a> Analyzer<'a> {
     pub(super) fn unary(&mut self, op: ast::UnaryOp, operand: &'a Expr<'a>, span: Span) -> Option<NodeId> {
         let operand = self.operand(operand)?;
+        if self.is_tensor_operand(operand) {
+            return self.tensor_unary(op, operand, span);
+        }
         if op == ast::UnaryOp::Not && self.types.is_pointer(self.ty(operand)) {
             self.lint_address_operand(operand, span);
             let null = self.bits(0, self.ty(operand), span);
@@ -105,6 +108,9 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn binary(&mut self, op: ast::BinaryOp, left: NodeId, right: NodeId, span: Span) -> Option<NodeId> {
+        if self.is_tensor_operand(left) || self.is_tensor_operand(right) {
+            return self.tensor_binary(op, left, right, span);
+        }
         let operator = operator(op);
         let (mut left, mut right) = (left, right);
         if !self.applies(operator, left, right) {

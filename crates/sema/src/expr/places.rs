@@ -138,8 +138,10 @@ impl<'a> Analyzer<'a> {
 
     /// `base->[i]`.
     pub(super) fn element(&mut self, base: &'a Expr<'a>, indices: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
-        let base = self.operand(base);
-        self.element_of(base, indices, span)
+        match self.operand(base) {
+            Some(base) if self.is_tensor_operand(base) => self.tensor_element(base, indices, span),
+            base => self.element_of(base, indices, span),
+        }
     }
 
     fn element_of(&mut self, base: Option<NodeId>, indices: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
@@ -200,6 +202,10 @@ impl<'a> Analyzer<'a> {
 
     /// `base[i]`.
     pub(super) fn index(&mut self, base: Option<NodeId>, indices: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
+        if base.is_some_and(|base| self.is_tensor(self.ty(base))) {
+            let diagnostic = error("E0008", "an element of a tensor has no address").at(span, "");
+            return self.fail(diagnostic.help("read it with `->[…]`, and change it with `tensor::update`"));
+        }
         let element = self.element_of(base, indices, span)?;
         let Node { kind, ty, is_place, .. } = self.nodes[element];
         if matches!(kind, Kind::Element(whole, _) if self.types.is_vector(self.ty(whole))) {
@@ -236,6 +242,10 @@ impl<'a> Analyzer<'a> {
             return Some(node);
         }
         let diagnostic = match expr.without_parens().kind {
+            _ if matches!(self.nodes[node].kind, Kind::Operation(_, &[base, ..]) if self.is_tensor(self.ty(base))) => {
+                let diagnostic = error("E0008", "a tensor is a value, whose elements cannot be changed");
+                diagnostic.at(expr.span, "").help("`tensor::update` gives a new one, made in place where it can be")
+            }
             ExprKind::Path(_) => error("E0007", format!("{user} needs a variable")).at(expr.span, "this is a function"),
             _ => error("E0008", format!("{user} needs a variable, a field or an element"))
                 .at(expr.span, "this is a temporary value, which has no address"),

@@ -60,19 +60,22 @@ impl<'a> Analyzer<'a> {
 
     /// The instance of a function for these type arguments. Its body is checked later.
     pub fn function(&mut self, decl: DeclId, arguments: &'a [Ty], at: Span) -> Option<FunctionId> {
-        self.memoized(
+        let id = self.memoized(
             |this| &mut this.function_ids,
             (decl, arguments),
             (self.decls[decl].ast.name, at),
             |this| this.instantiate(decl, arguments, at, |this| this.declare_function(decl, arguments)),
-        )
+        )?;
+        self.infer_result(id, at)
     }
 
-    fn signature(&mut self, decl: DeclId) -> Option<FunctionTy<'a>> {
+    fn signature(&mut self, decl: DeclId, arguments: &[Ty]) -> Option<FunctionTy<'a>> {
         let (function, attributes) = (self.function_syntax(decl), self.decls[decl].ast.attributes);
-        let parameters = self.resolve_all(function.parameters.iter().map(|parameter| &parameter.ty), Self::sized_type);
+        let mut shapes = arguments[self.decls[decl].ast.type_parameters.len()..].iter().copied();
+        let parameters: Vec<_> = function.parameters.iter().map(|it| self.parameter_type(&it.ty, &mut shapes)).collect();
+        let parameters = parameters.into_iter().collect::<Option<Vec<Ty>>>().map(|all| &*self.arena.alloc_slice_copy(&all));
         let result = function.result.map_or(Some(Ty::VOID), |written| {
-            self.resolve_type(written).filter(|&ty| self.complete(ty, written.span).is_some())
+            self.resolve_type(written).filter(|&ty| self.lacks_shape(ty) || self.complete(ty, written.span).is_some())
         });
         let variadic = self.attribute(attributes, "@arbitraryArgs").is_some();
         let has_body = matches!(function.body, FunctionBody::Block(_));
@@ -89,7 +92,7 @@ impl<'a> Analyzer<'a> {
     fn declare_function(&mut self, decl: DeclId, arguments: &'a [Ty]) -> Option<FunctionId> {
         let (Decl { ast, module, .. }, body) = (self.decls[decl], self.function_syntax(decl).body);
         self.check_function_attributes(decl);
-        let signature = &*self.arena.alloc(self.signature(decl)?);
+        let signature = &*self.arena.alloc(self.signature(decl, arguments)?);
         self.check_signature(decl, signature);
         let promotions = self.attribute(ast.attributes, "@promote").map_or(&[][..], |promote| promote.arguments);
         let promotions = self.resolve_all(promotions, Self::value_type)?;
@@ -115,6 +118,10 @@ impl<'a> Analyzer<'a> {
             span: ast.name.span,
         };
         let id = self.program.functions.push(function);
+        if linkage == Linkage::Foreign {
+            let read_only: Vec<usize> = (0..signature.parameters.len()).filter(|&at| self.is_read_only(signature.parameters[at])).collect();
+            self.program.const_parameters.extend(read_only.into_iter().map(|at| (id, at)));
+        }
         let origin = self.frame.origin;
         self.instances.insert(id, Instance { decl, arguments, signature, ty, promotions, origin, is_started: false });
         self.tasks.extend(matches!(body, FunctionBody::Block(_)).then_some(Task::Body(id)));
@@ -123,7 +130,7 @@ impl<'a> Analyzer<'a> {
     }
 
     /// The IR type of the function that a `Fn` type points at.
-    fn function_ir(&mut self, ty: Ty) -> TypeId {
+    pub fn function_ir(&mut self, ty: Ty) -> TypeId {
         let pointer = self.ir(ty);
         self.program.types.pointee(pointer).expect("a `Fn` type is a pointer")
     }
@@ -237,6 +244,9 @@ impl<'a> Analyzer<'a> {
         let written =
             function.parameters.iter().map(|parameter| parameter.ty.span).chain(function.result.map(|ty| ty.span));
         let types = signature.parameters.iter().copied().chain([signature.result]).zip(written);
+        if !matches!(function.body, FunctionBody::Block(_)) {
+            types.clone().try_for_each(|(ty, span)| self.refuse_tensors("the signature of foreign code", ty, span));
+        }
         if matches!(function.body, FunctionBody::Assembly(_)) {
             if let Some(extra) = function.parameters.get(MAX_ASSEMBLY_PARAMETERS) {
                 let message = format!("assembly takes at most {MAX_ASSEMBLY_PARAMETERS} parameters");

@@ -83,6 +83,7 @@ impl<'a> Analyzer<'a> {
     fn declare_global(&mut self, decl: DeclId, global: &'a ast::Global<'a>) -> Option<GlobalId> {
         let Decl { ast, is_public, .. } = self.decls[decl];
         let (ty, access) = (self.sized_type(global.ty)?, self.access(global.modifiers));
+        self.refuse_tensors("a static or a constant", ty, global.ty.span)?;
         let external = self.attribute(ast.attributes, "@extern");
         if let Some(external) = external.filter(|_| !is_public) {
             self.report(error("E0013", "`@extern` needs `@public` as well").at(external.span, ""));

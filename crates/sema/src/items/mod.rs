@@ -28,6 +28,8 @@ pub(crate) struct Decl<'a> {
     pub block: Option<InBlock<'a>>,
     pub is_public: bool,
     pub is_used: bool,
+    /// Whether it is a function with a parameter of type `Tensor[T]`.
+    pub takes_any_shape: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +57,7 @@ impl Decl<'_> {
     }
 
     pub fn is_generic(&self) -> bool {
-        !self.ast.type_parameters.is_empty()
+        !self.ast.type_parameters.is_empty() || self.takes_any_shape
     }
 }
 
@@ -71,7 +73,7 @@ impl<'a> Analyzer<'a> {
         let module = self.frame.module;
         let is_public = self.attribute(ast.attributes, "@public").is_some()
             || self.modules[module].provenance == Provenance::CHeader;
-        let decl = self.decls.push(Decl { ast, span, module, block, is_public, is_used: false });
+        let decl = self.decls.push(Decl { ast, span, module, block, is_public, is_used: false, takes_any_shape: false });
         let (site, parts): (_, Vec<Name>) = match ast.kind {
             DeclarationKind::Function(function) => match function.body {
                 FunctionBody::Intrinsic(_) => (Site::INTRINSIC, Vec::new()),
@@ -180,7 +182,8 @@ impl<'a> Analyzer<'a> {
         match ast.kind {
             DeclarationKind::Function(_) if is_generic => {
                 self.check_function_attributes(decl);
-                self.parameter_patterns(decl, at).map(drop)
+                let patterns = self.parameter_patterns(decl, at)?;
+                self.export_for_any_extents(decl, patterns)
             }
             DeclarationKind::Function(_) => self.function(decl, &[], at).map(drop),
             DeclarationKind::Global(_) | DeclarationKind::Embedded(_) => {

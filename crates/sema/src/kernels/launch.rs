@@ -31,6 +31,7 @@ impl<'a> Analyzer<'a> {
         let start = self.library_declaration(module, start).and_then(|start| self.function(start, &[], span))?;
         self.check_grid(placement[0])?;
         let (at, given) = (arguments[0].value.span, &arguments[leading..]);
+        let loans = values.iter().filter(|&&value| self.is_tensor_operand(value)).count();
         let kernel = if self.kernels.entries.contains_key(&decl) {
             self.count_arguments(decl, self.kernels.entries[&decl].parameters.len(), given, span)?;
             self.launched_entry(decl, gives_group, values, at)?
@@ -45,7 +46,8 @@ impl<'a> Analyzer<'a> {
             .operation(&[], Ty::PTR, span, move |this, _, ty| this.builder.push(Op::Gpu(GpuOp::Describe(kernel)), ty));
         let block = self.argument_block(kernel, values, span);
         let all = [&[description], &*placement, &[block]].concat();
-        self.call_function(start, self.arena.alloc_slice_copy(&all), span)
+        let launch = self.call_function(start, self.arena.alloc_slice_copy(&all), span)?;
+        Some(self.ending_loans(launch, loans))
     }
 
     /// With any type arguments.
@@ -95,8 +97,11 @@ impl<'a> Analyzer<'a> {
         self.fail(error("E0022", message).at(at, label).also(name.span, "declared here"))
     }
 
-    /// The handle in a `Buffer[T]`, as a `ptr[T]`.
-    pub(super) fn buffer_handle(&mut self, value: NodeId) -> Option<NodeId> {
+    /// The handle in a `Buffer[T]`, or one for a tensor, as a `ptr[T]`.
+    pub fn buffer_handle(&mut self, value: NodeId) -> Option<NodeId> {
+        if self.is_tensor_operand(value) {
+            return self.lend_tensor(value);
+        }
         let buffer = self.read_implicitly(value);
         let TyKind::Struct { decl, arguments: &[element] } = self.types.kind(self.ty(buffer)) else { return None };
         let ty = self.types.pointer(element);
@@ -120,6 +125,11 @@ impl<'a> Analyzer<'a> {
         let mut all_good = true;
         for ((value, handle), (&ty, declared)) in values.iter_mut().zip(handles).zip(parameters) {
             let passed = match self.types.kind(ty) {
+                TyKind::Pointer { .. } if self.is_tensor_operand(*value) && !self.is_read_only(ty) => {
+                    let diagnostic = error("E0204", "a kernel cannot change a tensor").at(self.nodes[*value].span, "");
+                    let help = "make the parameter `const`, or write to a `Buffer` and use `tensor::fromBuffer`";
+                    self.fail(diagnostic.also(declared.ty.span, "this is not `const`").help(help))
+                }
                 TyKind::Pointer { to, .. } => self.buffer_argument(*value, handle, to, declared.ty.span),
                 _ => self.gpu_argument(*value, ty, Some(declared.ty.span)),
             };

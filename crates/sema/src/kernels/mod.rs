@@ -65,9 +65,9 @@ impl<'a> Analyzer<'a> {
         Some(())
     }
 
-    fn is_read_only(&self, ty: Ty) -> bool {
+    pub fn is_read_only(&self, ty: Ty) -> bool {
         let is_const = |ty| self.types.bare(ty) != ty;
-        matches!(self.types.kind(ty), TyKind::Pointer { to, .. } if is_const(ty) || is_const(to))
+        matches!(self.types.kind(ty), TyKind::Pointer { to, .. } | TyKind::Thin { element: to, .. } if is_const(ty) || is_const(to))
     }
 
     fn group_size(&mut self, attribute: &'a Attribute<'a>) -> Option<[u32; 3]> {

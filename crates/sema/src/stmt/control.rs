@@ -130,6 +130,9 @@ impl<'a> Analyzer<'a> {
         let (ty, name) = (instance.signature.result, self.decls[instance.decl].ast.name);
         let written = self.function_syntax(instance.decl).result.map(|result| result.span);
         let node = match (value, self.types.bare(ty) == Ty::VOID) {
+            (Some(value), false) if self.is_tensor(ty) => {
+                self.operand(value).and_then(|node| self.tensor_result(self.frame.body.function?, node, written))
+            }
             (Some(value), false) => self.operand(value).and_then(|node| self.coerce_for(node, ty, written)),
             (None, false) => {
                 let diagnostic =
@@ -157,7 +160,7 @@ impl<'a> Analyzer<'a> {
                 return self.end_with(Op::Return(Some(result)));
             }
             Some(node) => {
-                let id = self.ir(ty);
+                let id = self.ir(self.ty(node));
                 let local = *self.frame.body.result.get_or_insert_with(|| self.builder.add_local(Local::temporary(id)));
                 let address = self.builder.local_address(&mut self.program.types, local);
                 self.emit_into(node, address);

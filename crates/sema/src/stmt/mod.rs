@@ -30,6 +30,7 @@ pub(crate) struct BodyState {
     pub current: Option<Value>,
     /// The list of a variadic function's extra arguments.
     pub argument_list: Option<LocalId>,
+    pub extents: crate::tensors::NamedExtents,
     pub is_reachable: bool,
     /// Whether a statement with an error may have been meant to leave the function.
     has_gaps: bool,
@@ -106,6 +107,7 @@ impl<'a> Analyzer<'a> {
         if signature.variadic {
             self.frame.body.argument_list = Some(self.start_argument_list().0);
         }
+        self.read_named_extents(id, first_variable);
         self.statement(block);
         let decl = self.decls[instance.decl];
         if !decl.is_public && !self.is_main(instance.decl) {

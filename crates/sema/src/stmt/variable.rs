@@ -67,9 +67,18 @@ impl<'a> Analyzer<'a> {
         if self.attribute(syntax.attributes, "@shared").is_some() {
             return self.declare_shared(syntax, span).unwrap_or_default();
         }
-        let written = syntax.ty.map(|ty| self.sized_type(ty));
+        let written = syntax.ty.map(|written| {
+            let ty = self.value_type(written)?;
+            self.note_named_extents(syntax.name, written);
+            if self.lacks_shape(ty) && syntax.value.is_some() { Some(ty) } else { self.complete(ty, written.span).map(|()| ty) }
+        });
         let node = syntax.value.and_then(|value| self.operand(value));
         let (ty, value, remembered) = match (written, node) {
+            (Some(Some(ty)), Some(node)) if self.is_tensor(ty) => match self.coerce_for(node, ty, syntax.ty.map(|ty| ty.span)) {
+                Some(value) => (self.ty(value), Some(self.for_variable(syntax.name, value)), None),
+                None => return self.bind(syntax.name, Meaning::Broken),
+            },
+            (Some(Some(ty)), None) if self.lacks_shape(ty) => return self.bind(syntax.name, Meaning::Broken),
             (Some(Some(ty)), Some(node)) => match self.hidden_string(ty, node) {
                 Some((value, length)) => (ty, Some(value), Some(length)),
                 None => (

@@ -57,6 +57,7 @@ impl<'a> Analyzer<'a> {
     fn lay_out(&mut self, ty: Ty, at: Span) -> Option<()> {
         match self.types.kind(ty) {
             _ if self.types.is_open(ty) => return None,
+            TyKind::AnyShape { .. } | TyKind::Extent(_) | TyKind::NamedExtent(_) => return self.refuse_without_values(ty, at),
             TyKind::Array { element, .. } => self.complete(element, at)?,
             TyKind::Struct { decl, arguments } => {
                 let types = self.fields(ty, at)?;
@@ -107,6 +108,8 @@ impl<'a> Analyzer<'a> {
                 (.., Ty::CHAR) => Type::Char,
                 _ => Type::Void,
             },
+            TyKind::Tensor { .. } | TyKind::AnyShape { .. } => return self.lower_tensor_type(ty),
+            TyKind::Extent(_) | TyKind::NamedExtent(_) => Type::Void,
             TyKind::Const(inner) => return self.ir(inner),
             TyKind::Pointer { to, space } | TyKind::Thin { element: to, space } => {
                 Type::Pointer { to: self.ir(to), space }

@@ -97,13 +97,28 @@ pub(crate) enum TyKind<'a> {
         decl: DeclId,
         arguments: &'a [Ty],
     },
+    /// Each extent is an `Extent` or a `Parameter`.
+    Tensor {
+        element: Ty,
+        extents: &'a [Ty],
+    },
+    /// `Tensor[T]`, which no value has.
+    AnyShape {
+        element: Ty,
+    },
+    /// `None` is known only at run time.
+    Extent(Option<u64>),
+    /// Such an extent, as the argument for a function's generic parameter at that position.
+    NamedExtent(u32),
 }
 
 impl TyKind<'_> {
     /// The types that this is written with.
     fn parts(self) -> impl Iterator<Item = Ty> {
         let (one, many): (_, &[Ty]) = match self {
-            TyKind::Scalar(_) | TyKind::Parameter(_) => (None, &[]),
+            TyKind::Scalar(_) | TyKind::Parameter(_) | TyKind::Extent(_) | TyKind::NamedExtent(_) => (None, &[]),
+            TyKind::Tensor { element, extents } => (Some(element), extents),
+            TyKind::AnyShape { element } => (Some(element), &[]),
             TyKind::Const(inner)
             | TyKind::Pointer { to: inner, .. }
             | TyKind::Thin { element: inner, .. }

@@ -67,6 +67,7 @@ impl<'a> Analyzer<'a> {
             ExprKind::Bracket(&Expr { kind: ExprKind::Path(path), .. }, arguments) => {
                 return self.named_type(path, Some(arguments), expr.span);
             }
+            ExprKind::Shaped(head, extents) => return self.shaped_type(head, extents, expr.span),
             ExprKind::Paren(inner) => return self.resolve_type(inner),
             ExprKind::Const(inner) => TyKind::Const(self.resolve_type(inner).map(|inner| self.types.bare(inner))?),
             ExprKind::Pointer { to: None, .. } => return Some(Ty::PTR),
@@ -151,6 +152,9 @@ impl<'a> Analyzer<'a> {
     }
 
     fn named_type(&mut self, path: &[Name], written: Option<&'a [Expr<'a>]>, at: Span) -> Option<Ty> {
+        if self.names_tensor(path) {
+            return self.shapeless_type(written, at);
+        }
         let (meaning, name) = (self.type_meaning(path), self.text(path[path.len() - 1]));
         let parameters = match meaning {
             Meaning::Declaration(decl) if self.decls[decl].is_type() => self.decls[decl].ast.type_parameters,
@@ -168,7 +172,7 @@ impl<'a> Analyzer<'a> {
             Meaning::Type(ty) => Some(ty),
             Meaning::Variable(variable) => Some(self.variables[variable].ty),
             Meaning::Declaration(decl) => {
-                let arguments = self.resolve_all(written.unwrap_or_default(), Self::resolve_type)?;
+                let arguments = self.resolve_all(written.unwrap_or_default(), Self::generic_argument)?;
                 self.apply(decl, arguments, at)
             }
             Meaning::Broken => None,

@@ -75,6 +75,8 @@ impl Host<'_, '_> {
         if self.is_tensor(ty) {
             let node = self.import(tensor, ty).unwrap_or_else(|| self.build(tensor, ty));
             self.define(value, node);
+        } else if tensor.kind == TensorKind::EndLoan {
+            self.runtime("tensor_end_loan", &[], TypeId::VOID);
         } else if let Some(result) = self.inspect(tensor, ty) {
             self.code.set(value, result);
         }
@@ -154,7 +156,6 @@ impl Host<'_, '_> {
                 let handle = self.attempt("lend", &[tensor], TypeId::PTR);
                 return Some(self.out().reinterpret(handle, ty));
             }
-            TensorKind::Keep => _ = self.runtime("tensor_end_loan", &[], TypeId::VOID),
             _ => unreachable!("every other operation gives a tensor"),
         }
         None

@@ -65,6 +65,15 @@ impl Host<'_, '_> {
         }
     }
 
+    /// Of two counts. A divisor below 1 counts as 1.
+    fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Poly {
+        let (dividend, divisor, out) = (self.number(dividend), self.number(divisor), self.out());
+        let (is_usable, one) = (out.compare_with(CompareOp::Greater, divisor, 0), out.constant(1, TypeId::S64));
+        let divisor = out.select(is_usable, divisor, one);
+        let quotient = out.div(dividend, divisor);
+        Poly::of(out, quotient)
+    }
+
     fn made_shape(&mut self, extents: &[Value]) -> Vec<Poly> {
         let shape = self.numbers(extents);
         self.require_possible(&shape);
@@ -182,7 +191,12 @@ impl Host<'_, '_> {
                 shape = axes.iter().map(|&from| shape[from].clone()).collect();
             }
             TensorKind::Reshape => {
-                let wanted = self.made_shape(rest);
+                let mut wanted = self.numbers(rest);
+                if let Some(open) = wanted.iter().position(|extent| extent.is(-1)) {
+                    wanted[open] = 1.into();
+                    wanted[open] = self.quotient(&Poly::product(&shape), &Poly::product(&wanted));
+                }
+                self.require_possible(&wanted);
                 let (has, needs) = (Poly::product(&shape), Poly::product(&wanted));
                 let parts = [Part::Of(x), Part::Number(&has), Part::Shape(&wanted), Part::Number(&needs)];
                 let text = "cannot reshape {} ({} elements) to {} ({} elements)";
@@ -259,11 +273,14 @@ impl Host<'_, '_> {
                 (Operation::Take(axis), vec![x, indices], self.selection(x, indices, axis))
             }
             TensorKind::ScatterAdd(axis) => {
-                let (indices, values) = (self.node(rest[0]), self.node(rest[1]));
+                let (indices, values) = (self.node(rest[0]), self.operand(rest[1]));
                 let wanted = self.selection(x, indices, axis);
-                let parts = [Part::Of(values), Part::Shape(&wanted)];
+                let (parts, rank) = ([Part::Of(values.node), Part::Shape(&wanted)], values.shape.len());
                 let cause = shape_fault("the values have the shape {}, but the indices select {}", &parts);
-                self.require_shape(&self.shape(values), &wanted, &cause);
+                for axis in (0..rank).filter(|&axis| !values.stretches[axis]) {
+                    self.require_equal(&values.shape[axis], &wanted[wanted.len() - rank + axis], &cause);
+                }
+                let values = self.stretch.graph.view(values.node, values.spread(rank, wanted.len()), &wanted);
                 (Operation::Scatter(axis), vec![x, indices, values], shape)
             }
             TensorKind::Update => {
