@@ -7,7 +7,7 @@ use thrust_syntax::ast::{Argument, Expr, FunctionBody};
 use super::arguments::{Call, Class};
 use super::{Extent, OPERAND, Shaped, agree, show_shape};
 use crate::analyzer::{Analyzer, error};
-use crate::expr::{Kind, NodeId};
+use crate::expr::NodeId;
 use crate::items::DeclId;
 use crate::types::{Ty, TyKind};
 

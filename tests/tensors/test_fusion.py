@@ -1,0 +1,46 @@
+"""What becomes one pass, as `-emit ir` shows it."""
+
+import re
+
+import pytest
+
+HELPERS = """
+fn softmax(x: Tensor[f32]) Tensor[f32] @public { var e := exp(x - max(x, -1)); return e / sum(e, -1); }
+fn normalise(x: Tensor[f32]) Tensor[f32] @public {
+    var centred := x - mean(x, -1);
+    return centred / sqrt(mean(centred * centred, -1) + 0.00001);
+}
+"""
+CASES = [
+    ("transpose(transpose(x))", []),
+    ("reshape(reshape(x, dim(x, 0) * dim(x, 1)), dim(x, 0), dim(x, 1))", []),
+    ("-(-x)", []),
+    ("reshape(full(2.0, 6), 2, 3)", ["elementwise"]),
+    ("tanh(x * y + row) * transpose(y) - 1.0", ["elementwise"]),
+    ("concat(pad(exp(x), 0, 1, 1, 0.0), slice(y + 1.0, 0, 1, 3), 0) * 2.0", ["elementwise"]),
+    ("slice(pad(x, 1, 1, 1, 0.0), 1, 0, 5) + slice(pad(x, 1, 1, 1, 0.0), 1, 2, 7)", ["elementwise"]),
+    ("sqrt(sum(x * y, 0))", ["reduce"]),
+    ("softmax(x * 0.5 + row)", ["rows"]),
+    ("normalise(x) * row + row", ["rows"]),
+    ("maximum(matmul(transpose(x), slice(y, 1, 1, 9)) + slice(row, 0, 0, 8), 0.0)", ["matmul"]),
+    ("matmul(x, y) + matmul(x, y)", ["matmul"]),
+    ("matmul(softmax(matmul(x, transpose(y)) * 0.125), y)", ["matmul", "rows", "matmul"]),
+    ("x * exp(row)", ["elementwise", "elementwise"]),
+]
+
+
+@pytest.mark.parametrize(("expression", "kinds"), CASES)
+def test_an_expression_takes_these_passes(thrustc, expression, kinds):
+    head = "fn f(x: Tensor[f32; _, _], y: Tensor[f32; _, _], row: Tensor[f32; _]) Tensor[f32] @public"
+    source = f"{HELPERS}{head} {{ return {expression}; }}"
+    source = re.sub(r"\b(?!softmax|normalise|f\()([a-z]+)\(", r"tensor::\1(", source)
+    text = thrustc("-emit", "ir", "-o", "-", thrustc.write("fusion", source))
+    assert re.findall(r"^group @\w+ (\w+)", text, re.MULTILINE) == kinds
+
+
+def test_a_softmax_reads_its_input_at_one_place(thrustc):
+    source = re.sub(r"\b(exp|max|sum|mean|sqrt)\(", r"tensor::\1(", HELPERS)
+    source += "fn f(x: Tensor[f32; 4, 8, 100]) Tensor[f32] @public { return softmax(x); }"
+    text = thrustc("-emit", "ir", "-o", "-", thrustc.write("fusion", source))
+    assert "rows along i1 (i0 < 32, i1 < 100)" in text
+    assert re.findall(r"in\d\[.*\]", text) == ["in0[i0*100 + i1]"]
