@@ -222,7 +222,7 @@ impl<'a> Analyzer<'a> {
             return self.function(decl, &[], span);
         }
         let patterns = self.parameter_patterns(decl, span)?;
-        let written = self.written_arguments(written, patterns)?;
+        let written = self.generic_arguments(decl, written)?;
         self.check_tensor_ranks(decl, patterns, values)?;
         let arguments = self.infer(decl, written, patterns.iter().copied().zip(values.iter().copied()), span)?;
         let arguments = self.with_shapes(decl, arguments, values, span)?;

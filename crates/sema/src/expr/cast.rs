@@ -20,7 +20,8 @@ impl<'a> Analyzer<'a> {
         let (mut node, ty) = (node?, ty?);
         if self.is_tensor(ty) {
             return self.coerce(node, ty);
-        } else if self.nodes[node].is_slot && self.types.is_pointer(ty) && (under_deref || self.is_hidden_string(node)) {
+        } else if self.nodes[node].is_slot && self.types.is_pointer(ty) && (under_deref || self.is_hidden_string(node))
+        {
             node = self.address_of(node, false, value.span);
         }
         // A list has no width of its own to keep, so it is built in the type asked for.

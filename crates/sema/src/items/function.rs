@@ -72,8 +72,10 @@ impl<'a> Analyzer<'a> {
     fn signature(&mut self, decl: DeclId, arguments: &[Ty]) -> Option<FunctionTy<'a>> {
         let (function, attributes) = (self.function_syntax(decl), self.decls[decl].ast.attributes);
         let mut shapes = arguments[self.decls[decl].ast.type_parameters.len()..].iter().copied();
-        let parameters: Vec<_> = function.parameters.iter().map(|it| self.parameter_type(&it.ty, &mut shapes)).collect();
-        let parameters = parameters.into_iter().collect::<Option<Vec<Ty>>>().map(|all| &*self.arena.alloc_slice_copy(&all));
+        let parameters: Vec<_> =
+            function.parameters.iter().map(|it| self.parameter_type(&it.ty, &mut shapes)).collect();
+        let parameters =
+            parameters.into_iter().collect::<Option<Vec<Ty>>>().map(|all| &*self.arena.alloc_slice_copy(&all));
         let result = function.result.map_or(Some(Ty::VOID), |written| {
             self.resolve_type(written).filter(|&ty| self.lacks_shape(ty) || self.complete(ty, written.span).is_some())
         });
@@ -119,7 +121,8 @@ impl<'a> Analyzer<'a> {
         };
         let id = self.program.functions.push(function);
         if linkage == Linkage::Foreign {
-            let read_only: Vec<usize> = (0..signature.parameters.len()).filter(|&at| self.is_read_only(signature.parameters[at])).collect();
+            let read_only: Vec<usize> =
+                (0..signature.parameters.len()).filter(|&at| self.is_read_only(signature.parameters[at])).collect();
             self.program.const_parameters.extend(read_only.into_iter().map(|at| (id, at)));
         }
         let origin = self.frame.origin;

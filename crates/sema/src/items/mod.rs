@@ -73,7 +73,8 @@ impl<'a> Analyzer<'a> {
         let module = self.frame.module;
         let is_public = self.attribute(ast.attributes, "@public").is_some()
             || self.modules[module].provenance == Provenance::CHeader;
-        let decl = self.decls.push(Decl { ast, span, module, block, is_public, is_used: false, takes_any_shape: false });
+        let decl =
+            self.decls.push(Decl { ast, span, module, block, is_public, is_used: false, takes_any_shape: false });
         let (site, parts): (_, Vec<Name>) = match ast.kind {
             DeclarationKind::Function(function) => match function.body {
                 FunctionBody::Intrinsic(_) => (Site::INTRINSIC, Vec::new()),

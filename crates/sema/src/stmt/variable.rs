@@ -70,14 +70,20 @@ impl<'a> Analyzer<'a> {
         let written = syntax.ty.map(|written| {
             let ty = self.value_type(written)?;
             self.note_named_extents(syntax.name, written);
-            if self.lacks_shape(ty) && syntax.value.is_some() { Some(ty) } else { self.complete(ty, written.span).map(|()| ty) }
+            if self.lacks_shape(ty) && syntax.value.is_some() {
+                Some(ty)
+            } else {
+                self.complete(ty, written.span).map(|()| ty)
+            }
         });
         let node = syntax.value.and_then(|value| self.operand(value));
         let (ty, value, remembered) = match (written, node) {
-            (Some(Some(ty)), Some(node)) if self.is_tensor(ty) => match self.coerce_for(node, ty, syntax.ty.map(|ty| ty.span)) {
-                Some(value) => (self.ty(value), Some(self.for_variable(syntax.name, value)), None),
-                None => return self.bind(syntax.name, Meaning::Broken),
-            },
+            (Some(Some(ty)), Some(node)) if self.is_tensor(ty) => {
+                match self.coerce_for(node, ty, syntax.ty.map(|ty| ty.span)) {
+                    Some(value) => (self.ty(value), Some(self.for_variable(syntax.name, value)), None),
+                    None => return self.bind(syntax.name, Meaning::Broken),
+                }
+            }
             (Some(Some(ty)), None) if self.lacks_shape(ty) => return self.bind(syntax.name, Meaning::Broken),
             (Some(Some(ty)), Some(node)) => match self.hidden_string(ty, node) {
                 Some((value, length)) => (ty, Some(value), Some(length)),

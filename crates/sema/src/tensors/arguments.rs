@@ -134,7 +134,11 @@ impl<'a> Analyzer<'a> {
             _ => format!("convert it: `tensor::cast[{example}]({})`", self.quote(span, "…")),
         };
         let label = format!("this is `{}`", self.show(self.ty(x.node)));
-        if fits { Some(()) } else { self.fail(error(OPERAND, format!("`{name}` takes {wanted}")).at(span, label).help(help)) }
+        if fits {
+            Some(())
+        } else {
+            self.fail(error(OPERAND, format!("`{name}` takes {wanted}")).at(span, label).help(help))
+        }
     }
 }
 

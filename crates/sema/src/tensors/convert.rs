@@ -62,12 +62,15 @@ impl<'a> Analyzer<'a> {
 
     /// Collects the elements of nested lists, if they have that shape.
     fn flatten_list(&mut self, node: NodeId, shape: &[u64], first: NodeId, leaves: &mut Vec<NodeId>) -> Option<()> {
-        let describe = |length: Option<usize>| length.map_or("is one value".into(), |it| format!("has {}", count(it, "element")));
+        let describe =
+            |length: Option<usize>| length.map_or("is one value".into(), |it| format!("has {}", count(it, "element")));
         let (elements, model) = (self.list_elements(node), self.list_elements(first));
         if elements.map(|it| it.len() as u64) != shape.first().copied() {
             let diagnostic = error(SHAPE, "the rows of this tensor differ in length");
-            let diagnostic = diagnostic.at(self.nodes[node].span, format!("this {}", describe(elements.map(<[_]>::len))));
-            return self.fail(diagnostic.also(self.nodes[first].span, format!("this {}", describe(model.map(<[_]>::len)))));
+            let diagnostic =
+                diagnostic.at(self.nodes[node].span, format!("this {}", describe(elements.map(<[_]>::len))));
+            return self
+                .fail(diagnostic.also(self.nodes[first].span, format!("this {}", describe(model.map(<[_]>::len)))));
         }
         leaves.extend(elements.is_none().then_some(node));
         let mut parts = elements.into_iter().flatten();
@@ -86,6 +89,9 @@ impl<'a> Analyzer<'a> {
         let mut leaves = Vec::new();
         for &node in nodes {
             leaves.extend(self.list_shape_and_leaves(node)?.1.into_iter().map(|leaf| self.read_implicitly(leaf)));
+        }
+        if let Some(&file) = leaves.iter().find(|&&leaf| self.lacks_shape(self.ty(leaf))) {
+            return self.unread_file(self.nodes[file].span);
         }
         let of_tensor = leaves.iter().find_map(|&leaf| self.element_and_shape(self.ty(leaf)));
         let of_scalar = leaves.iter().filter(|&&leaf| !self.nodes[leaf].is_literal).map(|&leaf| self.ty(leaf)).next();

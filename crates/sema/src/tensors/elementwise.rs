@@ -31,9 +31,16 @@ impl<'a> Analyzer<'a> {
                     Ok(_) => {}
                     Err((a, b)) => {
                         let (first, second) = (show_shape(&source.shape), show_shape(&operand.shape));
-                        let diagnostic = self.shape_error(format!("{what} cannot combine the shapes {first} and {second}"), &[source, operand]);
+                        let diagnostic = self.shape_error(
+                            format!("{what} cannot combine the shapes {first} and {second}"),
+                            &[source, operand],
+                        );
                         let note = format!("on axis -{}, the extents are {a} and {b}", back + left_out + 1);
-                        return self.fail(diagnostic.note(note).help("shapes line up at their last axes, and only an extent of 1 stretches"));
+                        return self.fail(
+                            diagnostic
+                                .note(note)
+                                .help("shapes line up at their last axes, and only an extent of 1 stretches"),
+                        );
                     }
                 }
             }
@@ -41,7 +48,14 @@ impl<'a> Analyzer<'a> {
         Some(result.into_iter().map(|found| found.0).collect())
     }
 
-    fn pointwise(&mut self, what: &str, kind: TensorKind, operands: &[Shaped], element: Ty, span: Span) -> Option<NodeId> {
+    fn pointwise(
+        &mut self,
+        what: &str,
+        kind: TensorKind,
+        operands: &[Shaped],
+        element: Ty,
+        span: Span,
+    ) -> Option<NodeId> {
         let shape = self.broadcast(&format!("`{what}`"), &operands.iter().collect::<Vec<_>>(), 0)?;
         let nodes: Vec<NodeId> = operands.iter().map(|operand| operand.node).collect();
         self.shaped_op(kind, &nodes, element, &shape, span)
@@ -68,8 +82,12 @@ impl<'a> Analyzer<'a> {
 
     pub fn tensor_binary(&mut self, op: ast::BinaryOp, left: NodeId, right: NodeId, span: Span) -> Option<NodeId> {
         let (kind, class) = match operator(op) {
-            Operator::Arithmetic(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)) => (TensorKind::Binary(op), Class::Bits),
-            Operator::Arithmetic(op @ (BinaryOp::ShiftLeft | BinaryOp::ShiftRight)) => (TensorKind::Binary(op), Class::Integers),
+            Operator::Arithmetic(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)) => {
+                (TensorKind::Binary(op), Class::Bits)
+            }
+            Operator::Arithmetic(op @ (BinaryOp::ShiftLeft | BinaryOp::ShiftRight)) => {
+                (TensorKind::Binary(op), Class::Integers)
+            }
             Operator::Arithmetic(op) => (TensorKind::Binary(op), Class::Numbers),
             Operator::Compare(op @ (CompareOp::Equal | CompareOp::NotEqual)) => (TensorKind::Compare(op), Class::Any),
             Operator::Compare(op) => (TensorKind::Compare(op), Class::Numbers),
@@ -106,7 +124,11 @@ impl<'a> Analyzer<'a> {
 
     /// An instance of a function of the library's on scalars.
     pub(super) fn scalar_function(&mut self, call: &Call, name: &str, element: Ty) -> Option<FunctionId> {
-        let module = self.modules[call.module].imports.iter().copied().find(|&it| self.modules[it].stem == "std.tensor.scalar")?;
+        let module = self.modules[call.module]
+            .imports
+            .iter()
+            .copied()
+            .find(|&it| self.modules[it].stem == "std.tensor.scalar")?;
         let decl = *self.modules[module].names.get(&self.interner.intern(name))?;
         self.function(decl, self.arena.alloc_slice_copy(&[element]), call.span)
     }
@@ -119,7 +141,9 @@ impl<'a> Analyzer<'a> {
         let (element, mut name) = (operands[0].element, call.name);
         if let ("pow", Some(float)) = (name, self.types.float(element)) {
             let exponent = self.nodes[operands[1].node].bits().map(|bits| fold::to_f64(float, bits));
-            if let Some(power) = [(0.5, "sqrt"), (2.0, "square"), (3.0, "cube")].iter().find(|it| Some(it.0) == exponent) {
+            if let Some(power) =
+                [(0.5, "sqrt"), (2.0, "square"), (3.0, "cube")].iter().find(|it| Some(it.0) == exponent)
+            {
                 name = power.1;
                 operands.pop();
             }
@@ -128,12 +152,22 @@ impl<'a> Analyzer<'a> {
         self.map_function(call.name, function, &operands, call.span)
     }
 
-    pub(super) fn map_function(&mut self, what: &str, function: FunctionId, operands: &[Shaped], span: Span) -> Option<NodeId> {
+    pub(super) fn map_function(
+        &mut self,
+        what: &str,
+        function: FunctionId,
+        operands: &[Shaped],
+        span: Span,
+    ) -> Option<NodeId> {
         if operands.iter().any(|operand| self.is_tensor(self.ty(operand.node))) {
             let element = self.types.bare(self.instances[&function].signature.result);
             return self.pointwise(what, TensorKind::Map(function), operands, element, span);
         }
-        self.call_function(function, self.arena.alloc_slice_fill_iter(operands.iter().map(|operand| operand.node)), span)
+        self.call_function(
+            function,
+            self.arena.alloc_slice_fill_iter(operands.iter().map(|operand| operand.node)),
+            span,
+        )
     }
 
     /// `map(f, x…)`.
@@ -166,7 +200,11 @@ impl<'a> Analyzer<'a> {
         {
             let mut samples = Vec::new();
             for &value in values {
-                let element = if self.nodes[value].is_literal { self.common_element(values) } else { self.common_element(&[value]) }?;
+                let element = if self.nodes[value].is_literal {
+                    self.common_element(values)
+                } else {
+                    self.common_element(&[value])
+                }?;
                 samples.push(self.bits(0, element, self.nodes[value].span));
             }
             return self.instance_for(decl, &[], &samples, named.span);
@@ -174,7 +212,9 @@ impl<'a> Analyzer<'a> {
         let node = self.operand(named)?;
         match self.nodes[node].kind {
             Kind::Function(function) if self.instances.contains_key(&function) => Some(function),
-            _ => self.fail(error(OPERAND, "`map` takes the name of a function first").at(named.span, "this is not one")),
+            _ => {
+                self.fail(error(OPERAND, "`map` takes the name of a function first").at(named.span, "this is not one"))
+            }
         }
     }
 }

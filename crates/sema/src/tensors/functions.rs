@@ -27,7 +27,9 @@ pub(crate) struct NamedExtents {
 fn applied_name(ty: &Expr) -> Option<Name> {
     match ty.kind {
         ExprKind::Bracket(base, [_]) => base.as_name(),
-        ExprKind::Const(inner) | ExprKind::Paren(inner) | ExprKind::Pointer { to: Some(inner), .. } => applied_name(inner),
+        ExprKind::Const(inner) | ExprKind::Paren(inner) | ExprKind::Pointer { to: Some(inner), .. } => {
+            applied_name(inner)
+        }
         _ => None,
     }
 }
@@ -62,7 +64,9 @@ impl<'a> Analyzer<'a> {
         let Some(TyKind::Tensor { extents, .. }) = self.tensor_behind(pattern).map(|ty| self.types.kind(ty)) else {
             return Vec::new();
         };
-        let name = |(axis, &extent)| if let TyKind::Parameter(index) = self.types.kind(extent) { Some((axis, index)) } else { None };
+        let name = |(axis, &extent)| {
+            if let TyKind::Parameter(index) = self.types.kind(extent) { Some((axis, index)) } else { None }
+        };
         extents.iter().enumerate().filter_map(name).collect()
     }
 
@@ -78,7 +82,8 @@ impl<'a> Analyzer<'a> {
             values[position] = value;
             if self.list_elements(value).is_some() {
                 if self.types.is_open(element) {
-                    let alike = patterns.iter().zip(&*values).filter(|pair| self.element_type(*pair.0) == Some(element));
+                    let alike =
+                        patterns.iter().zip(&*values).filter(|pair| self.element_type(*pair.0) == Some(element));
                     element = self.common_element(&alike.map(|pair| *pair.1).collect::<Vec<_>>())?;
                 }
                 values[position] = self.list_tensor(value, element, None)?;
@@ -87,7 +92,11 @@ impl<'a> Analyzer<'a> {
                     return self.unread_file(self.nodes[value].span);
                 };
                 let shape: Vec<_> = extents.iter().map(|&extent| self.known_extent(extent)).collect();
-                let ty = if self.types.is_open(element) { self.unread_file(at) } else { self.tensor_type(element, &shape, at) }?;
+                let ty = if self.types.is_open(element) {
+                    self.unread_file(at)
+                } else {
+                    self.tensor_type(element, &shape, at)
+                }?;
                 values[position] = self.coerce(value, ty)?;
             }
         }
@@ -101,9 +110,11 @@ impl<'a> Analyzer<'a> {
             let (written, ty) = (self.quote(parameter.ty.span, "a tensor"), self.ty(node));
             let found = self.tensor_behind(ty).filter(|_| self.types.is_pointer(ty) == self.types.is_pointer(pattern));
             let diagnostic = match (found.and_then(|it| self.element_and_shape(it)), self.element_and_shape(wanted)) {
-                (None, _) => error("E0020", "mismatched types").at(self.nodes[node].span, format!("expected `{written}`, found `{}`", self.show(ty))),
+                (None, _) => error("E0020", "mismatched types")
+                    .at(self.nodes[node].span, format!("expected `{written}`, found `{}`", self.show(ty))),
                 (Some((element, shape)), Some((_, wanted))) if shape.len() != wanted.len() => {
-                    let message = format!("expected a tensor of rank {}, found the shape {}", wanted.len(), show_shape(&shape));
+                    let message =
+                        format!("expected a tensor of rank {}, found the shape {}", wanted.len(), show_shape(&shape));
                     self.shape_error(message, &[&Shaped { node, element, shape }])
                 }
                 _ => continue,
@@ -111,14 +122,6 @@ impl<'a> Analyzer<'a> {
             return self.fail(diagnostic.also(parameter.ty.span, "expected because of this"));
         }
         Some(())
-    }
-
-    /// The generic arguments in a call's brackets.
-    pub fn written_arguments(&mut self, written: &'a [Expr<'a>], patterns: &[Ty]) -> Option<&'a [Ty]> {
-        let extents: Vec<u32> = patterns.iter().flat_map(|&pattern| self.named_axes(pattern)).map(|it| it.1).collect();
-        let mut resolve = |(index, expr)| if extents.contains(&index) { self.extent_argument(expr) } else { self.generic_argument(expr) };
-        let types: Vec<Option<Ty>> = (0..).zip(written).map(&mut resolve).collect();
-        Some(self.arena.alloc_slice_copy(&types.into_iter().collect::<Option<Vec<_>>>()?))
     }
 
     /// Completes inferred arguments. An extent is constant if any of its mentions is.
@@ -137,7 +140,10 @@ impl<'a> Analyzer<'a> {
                 let (index, extent) = (index as usize, own.shape[axis]);
                 match (agree(self.known_extent(arguments[index]), extent), &sources[index]) {
                     (Ok(_), _) if extent.is_none() => {}
-                    (Ok(_), _) => (arguments[index], sources[index]) = (self.types.intern(TyKind::Extent(extent)), Some(own.clone())),
+                    (Ok(_), _) => {
+                        (arguments[index], sources[index]) =
+                            (self.types.intern(TyKind::Extent(extent)), Some(own.clone()))
+                    }
                     (Err((first, second)), source) => {
                         let (ast, operands) = (self.decls[decl].ast, source.iter().chain([&own]).collect::<Vec<_>>());
                         let (name, callee) = (self.text(ast.type_parameters[index]), self.text(ast.name));
@@ -161,7 +167,8 @@ impl<'a> Analyzer<'a> {
         let mut ty = self.value_type(written)?;
         if let Some(wanted) = self.tensor_behind(ty).filter(|&tensor| self.lacks_shape(tensor)) {
             let Some(given) = shapes.next() else { return self.refuse_without_values(wanted, written.span).and(None) };
-            let tensor = self.tensor_type(self.element_type(wanted)?, &self.element_and_shape(given)?.1, written.span)?;
+            let tensor =
+                self.tensor_type(self.element_type(wanted)?, &self.element_and_shape(given)?.1, written.span)?;
             ty = if self.types.is_pointer(ty) { self.types.pointer(tensor) } else { tensor };
         }
         self.complete(ty, written.span).map(|()| ty)
@@ -178,7 +185,9 @@ impl<'a> Analyzer<'a> {
             let name = self.text(self.decls[instance.decl].ast.name);
             let diagnostic = error(UNKNOWN_SHAPE, format!("the shape that `{name}` gives depends on itself"));
             let diagnostic = diagnostic.at(at, "this call is recursive").also(written, "this has no rank");
-            return self.fail(diagnostic.help("write the result's extents, with `_` for those not known: `Tensor[f32; _, _]`"));
+            return self.fail(
+                diagnostic.help("write the result's extents, with `_` for those not known: `Tensor[f32; _, _]`"),
+            );
         } else if self.lacks_shape(instance.signature.result) && !instance.is_started {
             let outer = std::mem::take(&mut self.builder);
             self.tensors.inferring.insert(id, None);
@@ -209,7 +218,8 @@ impl<'a> Analyzer<'a> {
         let (span, mut shape) = (self.nodes[node].span, self.element_and_shape(self.ty(node))?.1);
         if let Some((first, (_, so_far))) = earlier.zip(self.element_and_shape(instance.signature.result)) {
             if shape.len() != so_far.len() || shape.iter().zip(&so_far).any(|(&a, &b)| agree(a, b).is_err()) {
-                let message = format!("this function returns both the shapes {} and {}", show_shape(&so_far), show_shape(&shape));
+                let message =
+                    format!("this function returns both the shapes {} and {}", show_shape(&so_far), show_shape(&shape));
                 let diagnostic = self.shape_error(message, &[&Shaped { node, element, shape }]);
                 let diagnostic = diagnostic.also(first, format!("this has the shape {}", show_shape(&so_far)));
                 return self.fail(diagnostic.help("a result has one rank; write `_` for each extent that varies"));
@@ -235,7 +245,8 @@ impl<'a> Analyzer<'a> {
     /// At the start of a body, reads the named extents that are not constant, and checks their other mentions.
     pub fn read_named_extents(&mut self, id: FunctionId, first_parameter: usize) -> Option<()> {
         let instance = self.instances[&id];
-        let is_named = |this: &Self, index: u32| this.types.kind(instance.arguments[index as usize]) == TyKind::NamedExtent(index);
+        let is_named =
+            |this: &Self, index: u32| this.types.kind(instance.arguments[index as usize]) == TyKind::NamedExtent(index);
         if !(0..instance.arguments.len() as u32).any(|index| is_named(self, index)) {
             return Some(());
         }
@@ -257,7 +268,10 @@ impl<'a> Analyzer<'a> {
                     self.push_tensor_op(kind, &[tensor, other], TypeId::VOID);
                 } else if is_named(self, index) {
                     let size = self.ir(Ty::USIZE);
-                    let (extent, local) = (self.push_tensor_op(TensorKind::Extent(axis), &[tensor], size), self.builder.add_local(Local::temporary(size)));
+                    let (extent, local) = (
+                        self.push_tensor_op(TensorKind::Extent(axis), &[tensor], size),
+                        self.builder.add_local(Local::temporary(size)),
+                    );
                     let address = self.builder.local_address(&mut self.program.types, local);
                     self.builder.store(address, extent);
                     self.frame.body.extents.values.push((index, local));
@@ -329,10 +343,15 @@ impl<'a> Analyzer<'a> {
         let is_wanted = is_entry || (self.options.offers_python && self.modules[declared.module].is_root);
         let named: Vec<u32> = patterns.iter().flat_map(|&pattern| self.named_axes(pattern)).map(|it| it.1).collect();
         let indices = 0..declared.ast.type_parameters.len() as u32;
-        if !declared.is_public || !is_wanted || declared.takes_any_shape || !indices.clone().all(|index| named.contains(&index)) {
+        if !declared.is_public
+            || !is_wanted
+            || declared.takes_any_shape
+            || !indices.clone().all(|index| named.contains(&index))
+        {
             return Some(());
         }
-        let arguments = self.arena.alloc_slice_fill_iter(indices.map(|index| self.types.intern(TyKind::NamedExtent(index))));
+        let arguments =
+            self.arena.alloc_slice_fill_iter(indices.map(|index| self.types.intern(TyKind::NamedExtent(index))));
         let (id, name) = (self.function(decl, arguments, declared.ast.name.span)?, self.text(declared.ast.name));
         let function = &mut self.program.functions[id];
         (function.name, function.linkage) = (name.into(), Linkage::Public);

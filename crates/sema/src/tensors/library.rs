@@ -25,13 +25,20 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Only the number of a declaration's parameters counts, and whether it takes more.
-    pub fn call_tensor(&mut self, decl: DeclId, written: &'a [Expr<'a>], arguments: &'a [Argument<'a>], span: Span) -> Option<NodeId> {
+    pub fn call_tensor(
+        &mut self,
+        decl: DeclId,
+        written: &'a [Expr<'a>],
+        arguments: &'a [Argument<'a>],
+        span: Span,
+    ) -> Option<NodeId> {
         let (ast, name) = (self.decls[decl].ast, self.tensor_intrinsic(decl)?);
         let (parameters, callee) = (self.function_syntax(decl).parameters, format!("`{name}`"));
         let takes_more = self.attribute(ast.attributes, "@arbitraryArgs").is_some();
         self.refuse_names(arguments, &callee)?;
         if let Some(diagnostic) = self.wrong_count("E0022", &callee, parameters.len(), takes_more, arguments, span) {
-            let names: Vec<&str> = parameters.iter().map(|it| self.text(it.name)).chain(takes_more.then_some("…")).collect();
+            let names: Vec<&str> =
+                parameters.iter().map(|it| self.text(it.name)).chain(takes_more.then_some("…")).collect();
             return self.fail(diagnostic.help(format!("it is called as `{name}({})`", names.join(", "))));
         } else if let Some(extra) = written.get(ast.type_parameters.len()) {
             let takes = crate::analyzer::count(ast.type_parameters.len(), "type argument");
@@ -55,9 +62,8 @@ impl<'a> Analyzer<'a> {
                     "cast" => self.cast_elements(call, &x),
                     "print" => Some(self.tensor_op(TensorKind::Print, &[x.node], Ty::VOID, span)),
                     "dim" => self.dimension(call, &x),
-                    "sum" | "mean" | "min" | "max" | "argmin" | "argmax" | "cumsum" | "sumAll" | "minAll" | "maxAll" => {
-                        self.reduction(call, x)
-                    }
+                    "sum" | "mean" | "min" | "max" | "argmin" | "argmax" | "cumsum" | "sumAll" | "minAll"
+                    | "maxAll" => self.reduction(call, x),
                     _ => self.rearrange(call, x),
                 }
             }
@@ -66,7 +72,9 @@ impl<'a> Analyzer<'a> {
 
     fn make_tensor(&mut self, call: &Call<'a>) -> Option<NodeId> {
         let element = match call.written {
-            None if call.name == "full" => self.common_element(&call.values[..1]).and_then(|ty| self.check_element(ty, call.span)),
+            None if call.name == "full" => {
+                self.common_element(&call.values[..1]).and_then(|ty| self.check_element(ty, call.span))
+            }
             _ => self.written_element(call),
         }?;
         let (first, extents) = call.values.split_at(usize::from(matches!(call.name, "full" | "random")));
@@ -80,9 +88,13 @@ impl<'a> Analyzer<'a> {
         }
         let seed = first.iter().map(|&seed| self.integer_argument(seed, "a seed")).collect::<Option<Vec<_>>>()?;
         let node = self.shaped_op(TensorKind::Positions, &extents, Ty::S64, &shape, call.span)?;
-        let Some(seed) = seed.first() else { return self.shaped_op(TensorKind::Convert, &[node], element, &shape, call.span) };
+        let Some(seed) = seed.first() else {
+            return self.shaped_op(TensorKind::Convert, &[node], element, &shape, call.span);
+        };
         if self.types.float(element).is_none() {
-            return self.fail(error(OPERAND, "`random` makes `f32` or `f64`").at(call.span, "").help("scale and cast its result"));
+            return self.fail(
+                error(OPERAND, "`random` makes `f32` or `f64`").at(call.span, "").help("scale and cast its result"),
+            );
         }
         let seed = Shaped { node: self.convert_number(seed.node, Ty::U64), element: Ty::U64, shape: Vec::new() };
         let function = self.scalar_function(call, "random", element)?;
@@ -121,7 +133,8 @@ impl<'a> Analyzer<'a> {
             "mean" if !is_float => (Reduction::Sum, Ty::F64),
             _ => (Reduction::Sum, total),
         };
-        let axis = call.values.get(1).map(|&axis| self.axis_argument(axis, &x)).map_or(Some(None), |it| it.map(Some))?;
+        let axis =
+            call.values.get(1).map(|&axis| self.axis_argument(axis, &x)).map_or(Some(None), |it| it.map(Some))?;
         let reduced = axis.map_or(&x.shape[..], |axis| &x.shape[axis..=axis]);
         if reduction != Reduction::Sum && reduced.contains(&Some(0)) {
             return self.fail(self.shape_error(format!("`{}` of an empty axis has no value", call.name), &[&x]));
@@ -144,16 +157,19 @@ impl<'a> Analyzer<'a> {
         let element = self.common_element(call.values)?;
         let (a, b) = (self.tensor_of(call.values[0], element)?, self.tensor_of(call.values[1], element)?);
         self.require_elements(call.name, &a, Class::Numbers)?;
-        let message = format!("`matmul` cannot multiply the shapes {} and {}", show_shape(&a.shape), show_shape(&b.shape));
+        let message =
+            format!("`matmul` cannot multiply the shapes {} and {}", show_shape(&a.shape), show_shape(&b.shape));
         let last_two = |x: &Shaped| -> Vec<Extent> { x.shape[x.shape.len().saturating_sub(2)..].into() };
         let (left, right) = (last_two(&a), last_two(&b));
         let (Some((&inner, rows)), Some((&other, columns))) = (left.split_last(), right.split_first()) else {
             return self.fail(self.shape_error(message, &[&a, &b]).help("a tensor of rank 0 is multiplied with `*`"));
         };
         if let Err((inner, other)) = agree(inner, other) {
-            let note = format!("the rows of the first have {inner} elements, but the columns of the second have {other}");
+            let note =
+                format!("the rows of the first have {inner} elements, but the columns of the second have {other}");
             let would_fit = columns == [Some(inner)] && b.shape.len() == 2;
-            let help = would_fit.then(|| format!("did you mean `tensor::transpose({})`?", self.quote(self.nodes[b.node].span, "…")));
+            let help = would_fit
+                .then(|| format!("did you mean `tensor::transpose({})`?", self.quote(self.nodes[b.node].span, "…")));
             return self.fail(self.shape_error(message, &[&a, &b]).note(note).maybe_help(help));
         }
         let shape = [&self.broadcast("`matmul`", &[&a, &b], 2)?[..], rows, columns].concat();
@@ -177,7 +193,8 @@ impl<'a> Analyzer<'a> {
             }
             _ => {
                 let (wanted, found) = (wanted.map_or("T".into(), |ty| self.show(ty)), self.show(self.ty(pointer)));
-                let diagnostic = error("E0020", "mismatched types").at(span, format!("expected `ptr[{wanted}]`, found `{found}`"));
+                let diagnostic =
+                    error("E0020", "mismatched types").at(span, format!("expected `ptr[{wanted}]`, found `{found}`"));
                 let is_array = matches!(self.types.kind(self.ty(pointer)), TyKind::Array { .. });
                 self.fail(diagnostic.maybe_help(is_array.then(|| format!("write `ref {}`", self.quote(span, "…")))))
             }
@@ -203,7 +220,9 @@ impl<'a> Analyzer<'a> {
     /// A launch, after which that many loans end.
     pub fn ending_loans(&mut self, launch: NodeId, loans: usize) -> NodeId {
         (0..loans).fold(launch, |before, _| {
-            self.operation(&[before], Ty::VOID, self.nodes[launch].span, |this, _, ty| this.push_tensor_op(TensorKind::EndLoan, &[], ty))
+            self.operation(&[before], Ty::VOID, self.nodes[launch].span, |this, _, ty| {
+                this.push_tensor_op(TensorKind::EndLoan, &[], ty)
+            })
         })
     }
 
@@ -212,7 +231,8 @@ impl<'a> Analyzer<'a> {
         let (kind, (source, element)) = match call.name {
             "readNpy" => {
                 // Until something expects a type of it, it has none that a value can have.
-                let (path, unknown) = (self.coerce(first, Ty::STRING)?, self.types.intern(TyKind::AnyShape { element: Ty::VOID }));
+                let (path, unknown) =
+                    (self.coerce(first, Ty::STRING)?, self.types.intern(TyKind::AnyShape { element: Ty::VOID }));
                 self.tensors.exist = true;
                 return Some(self.tensor_op(TensorKind::ReadNpy, &[path], unknown, span));
             }

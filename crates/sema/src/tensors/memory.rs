@@ -18,7 +18,9 @@ impl Analyzer<'_> {
             match self.types.kind(ty) {
                 _ if !seen.insert(ty) => {}
                 TyKind::Tensor { .. } | TyKind::AnyShape { .. } => return true,
-                TyKind::Pointer { to: inner, .. } | TyKind::Thin { element: inner, .. } | TyKind::Array { element: inner, .. } => {
+                TyKind::Pointer { to: inner, .. }
+                | TyKind::Thin { element: inner, .. }
+                | TyKind::Array { element: inner, .. } => {
                     pending.push(inner);
                 }
                 TyKind::Struct { .. } => pending.extend(self.fields(ty, at).unwrap_or_default()),

@@ -74,7 +74,14 @@ impl<'a> Analyzer<'a> {
     }
 
     /// An operation that gives a tensor.
-    fn shaped_op(&mut self, kind: TensorKind, operands: &[NodeId], element: Ty, shape: &[Extent], span: Span) -> Option<NodeId> {
+    fn shaped_op(
+        &mut self,
+        kind: TensorKind,
+        operands: &[NodeId],
+        element: Ty,
+        shape: &[Extent],
+        span: Span,
+    ) -> Option<NodeId> {
         let ty = self.tensor_type(element, shape, span)?;
         Some(self.tensor_op(kind, operands, ty, span))
     }

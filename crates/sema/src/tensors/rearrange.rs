@@ -33,7 +33,8 @@ impl<'a> Analyzer<'a> {
             ("squeeze", &[axis]) => {
                 let axis = self.axis_argument(axis, &x)?;
                 if let Err((extent, _)) = agree(x.shape[axis], Some(1)) {
-                    let diagnostic = self.shape_error(format!("`squeeze` cannot drop an axis of extent {extent}"), &[&x]);
+                    let diagnostic =
+                        self.shape_error(format!("`squeeze` cannot drop an axis of extent {extent}"), &[&x]);
                     return self.fail(diagnostic.help("`tensor::at` drops an axis by choosing one index"));
                 }
                 (TensorKind::Squeeze(axis), Vec::new(), replaced(&x.shape, axis, &[]))
@@ -47,13 +48,21 @@ impl<'a> Analyzer<'a> {
             }
             ("concat", &[other, axis]) => self.joined(&x, other, axis)?,
             ("pad", &[axis, before, after, value]) => {
-                let (axis, (widths, extents)) = (self.axis_argument(axis, &x)?, self.count_arguments_of(&[before, after], "a padding")?);
+                let (axis, (widths, extents)) =
+                    (self.axis_argument(axis, &x)?, self.count_arguments_of(&[before, after], "a padding")?);
                 let operands = vec![widths[0], widths[1], self.element_value(value, x.element)?];
-                (TensorKind::Pad(axis), operands, replaced(&x.shape, axis, &[total([x.shape[axis], extents[0], extents[1]])]))
+                (
+                    TensorKind::Pad(axis),
+                    operands,
+                    replaced(&x.shape, axis, &[total([x.shape[axis], extents[0], extents[1]])]),
+                )
             }
             ("scatterAdd", &[indices, values, axis]) => self.scattered(call, &x, [indices, values, axis])?,
             ("update", &[part, ..]) => self.updated(&x, part, &rest[1..])?,
-            _ => return self.fail(error("E0025", format!("this compiler has no `tensor::{}`", call.name)).at(call.span, "")),
+            _ => {
+                return self
+                    .fail(error("E0025", format!("this compiler has no `tensor::{}`", call.name)).at(call.span, ""));
+            }
         };
         self.shaped_op(kind, &[&[x.node], &operands[..]].concat(), x.element, &shape, call.span)
     }
@@ -92,10 +101,13 @@ impl<'a> Analyzer<'a> {
     }
 
     fn sliced(&mut self, x: &Shaped, axis: NodeId, bounds: [NodeId; 2]) -> Option<Rearranged> {
-        let (axis, (operands, known)) = (self.axis_argument(axis, x)?, self.count_arguments_of(&bounds, "a bound of a slice")?);
+        let (axis, (operands, known)) =
+            (self.axis_argument(axis, x)?, self.count_arguments_of(&bounds, "a bound of a slice")?);
         if ![known[0], known[1], x.shape[axis]].iter().flatten().is_sorted() {
-            let [start, end] = [0, 1].map(|at| known[at].map_or(self.quote(self.nodes[bounds[at]].span, "…"), |it| it.to_string()));
-            let diagnostic = self.shape_error(format!("the slice {start}..{end} is out of range for axis {axis}"), &[x]);
+            let [start, end] =
+                [0, 1].map(|at| known[at].map_or(self.quote(self.nodes[bounds[at]].span, "…"), |it| it.to_string()));
+            let diagnostic =
+                self.shape_error(format!("the slice {start}..{end} is out of range for axis {axis}"), &[x]);
             let span = self.nodes[bounds[0]].span.to(self.nodes[bounds[1]].span);
             return self.fail(diagnostic.at(span, "a slice needs 0 ≤ start ≤ end ≤ extent"));
         }
@@ -109,7 +121,13 @@ impl<'a> Analyzer<'a> {
     }
 
     /// The indices, the axis, and the shape of what they select.
-    fn selected(&mut self, call: &Call<'a>, x: &Shaped, indices: NodeId, axis: NodeId) -> Option<(NodeId, usize, Vec<Extent>)> {
+    fn selected(
+        &mut self,
+        call: &Call<'a>,
+        x: &Shaped,
+        indices: NodeId,
+        axis: NodeId,
+    ) -> Option<(NodeId, usize, Vec<Extent>)> {
         let is_empty = self.list_elements(indices).is_some_and(<[_]>::is_empty);
         let indices = if is_empty { self.tensor_of(indices, Ty::S64) } else { self.tensor_argument(indices) }?;
         self.require_elements(call.name, &indices, Class::Integers)?;
@@ -123,10 +141,15 @@ impl<'a> Analyzer<'a> {
         let (other, axis) = (self.tensor_of(other, x.element)?, self.axis_argument(axis, x)?);
         let extent = |(at, (&a, &b))| if at == axis { Ok(total([a, b])) } else { agree(a, b) };
         match x.shape.iter().zip(&other.shape).enumerate().map(extent).collect() {
-            Ok(shape) if x.shape.len() == other.shape.len() => Some((TensorKind::Concat(axis), vec![other.node], shape)),
+            Ok(shape) if x.shape.len() == other.shape.len() => {
+                Some((TensorKind::Concat(axis), vec![other.node], shape))
+            }
             _ => {
                 let (first, second) = (show_shape(&x.shape), show_shape(&other.shape));
-                let diagnostic = self.shape_error(format!("`concat` cannot join the shapes {first} and {second} on axis {axis}"), &[x, &other]);
+                let diagnostic = self.shape_error(
+                    format!("`concat` cannot join the shapes {first} and {second} on axis {axis}"),
+                    &[x, &other],
+                );
                 self.fail(diagnostic.note("they need one rank, and equal extents on the other axes"))
             }
         }
@@ -137,9 +160,12 @@ impl<'a> Analyzer<'a> {
         let (indices, axis, wanted) = self.selected(call, x, indices, axis)?;
         let values = self.broadcastable(values, x.element)?;
         let mut pairs = values.shape.iter().rev().zip(wanted.iter().rev());
-        if values.shape.len() > wanted.len() || pairs.any(|(&own, &wanted)| own != Some(1) && agree(own, wanted).is_err()) {
+        if values.shape.len() > wanted.len()
+            || pairs.any(|(&own, &wanted)| own != Some(1) && agree(own, wanted).is_err())
+        {
             let (own, wanted) = (show_shape(&values.shape), show_shape(&wanted));
-            let diagnostic = self.shape_error(format!("the values have the shape {own}, but the indices select {wanted}"), &[&values]);
+            let diagnostic = self
+                .shape_error(format!("the values have the shape {own}, but the indices select {wanted}"), &[&values]);
             return self.fail(diagnostic.also(self.nodes[indices].span, format!("these select {wanted}")));
         }
         Some((TensorKind::ScatterAdd(axis), vec![indices, values.node], x.shape.clone()))
@@ -149,12 +175,17 @@ impl<'a> Analyzer<'a> {
         let (part, (operands, known)) = (self.tensor_of(part, x.element)?, self.count_arguments_of(starts, "a start")?);
         let (own, whole) = (show_shape(&part.shape), show_shape(&x.shape));
         if starts.len() != x.shape.len() {
-            let message = format!("`update` takes a start for each of {} axes, but gets {}", x.shape.len(), starts.len());
-            return self.fail(error(OPERAND, message).at(self.nodes[x.node].span, format!("this has the shape {whole}")));
+            let message =
+                format!("`update` takes a start for each of {} axes, but gets {}", x.shape.len(), starts.len());
+            return self
+                .fail(error(OPERAND, message).at(self.nodes[x.node].span, format!("this has the shape {whole}")));
         }
-        let overhangs = |axis: usize| x.shape[axis].is_some_and(|extent| known[axis].unwrap_or(0) + part.shape[axis].unwrap_or(0) > extent);
+        let overhangs = |axis: usize| {
+            x.shape[axis].is_some_and(|extent| known[axis].unwrap_or(0) + part.shape[axis].unwrap_or(0) > extent)
+        };
         if part.shape.len() != x.shape.len() || (0..starts.len()).any(overhangs) {
-            let message = format!("a part of shape {own} at {} does not lie inside the shape {whole}", show_shape(&known));
+            let message =
+                format!("a part of shape {own} at {} does not lie inside the shape {whole}", show_shape(&known));
             return self.fail(self.shape_error(message, &[x, &part]));
         }
         Some((TensorKind::Update, [&[part.node], &operands[..]].concat(), x.shape.clone()))

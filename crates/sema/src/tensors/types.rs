@@ -2,10 +2,11 @@
 
 use thrust_diagnostics::Span;
 use thrust_ir::{MAX_RANK, TensorType, TypeId};
-use thrust_syntax::ast::{Expr, ExprKind, Name};
+use thrust_syntax::ast::{DeclarationKind, Expr, ExprKind, Name};
 
 use super::{Extent, OPERAND, UNKNOWN_SHAPE, show_shape};
 use crate::analyzer::{Analyzer, error};
+use crate::items::DeclId;
 use crate::names::{Meaning, Wanted};
 use crate::types::{Ty, TyKind};
 
@@ -69,7 +70,9 @@ impl<'a> Analyzer<'a> {
         if shape.len() > MAX_RANK {
             let diagnostic = error(OPERAND, format!("a tensor has at most {MAX_RANK} axes"));
             return self.fail(diagnostic.at(at, format!("this would have {}", shape.len())));
-        } else if shape.iter().flatten().fold(1u64, |count, &extent| count.saturating_mul(extent.max(1))) >= MAX_ELEMENTS {
+        } else if shape.iter().flatten().fold(1u64, |count, &extent| count.saturating_mul(extent.max(1)))
+            >= MAX_ELEMENTS
+        {
             let diagnostic = error(OPERAND, format!("a tensor of shape {} is too large", show_shape(&shape)));
             return self.fail(diagnostic.at(at, "it has to have fewer than 2^56 elements"));
         }
@@ -134,20 +137,59 @@ impl<'a> Analyzer<'a> {
         found
     }
 
-    /// What stands in the brackets of a generic: a type or an extent.
-    pub fn generic_argument(&mut self, expr: &'a Expr<'a>) -> Option<Ty> {
-        let is_extent = match expr.without_parens().kind {
-            ExprKind::Int(_) | ExprKind::Binary(..) | ExprKind::Member(..) => true,
-            _ => self.extent_parameter(expr).is_some() || self.is_placeholder(expr),
+    /// Whether a declaration's signature or fields use that generic parameter as an extent.
+    fn takes_extent(&mut self, decl: DeclId, position: usize, seen: &mut Vec<(DeclId, usize)>) -> bool {
+        let ast = self.decls[decl].ast;
+        let Some(name) = ast.type_parameters.get(position).filter(|_| !seen.contains(&(decl, position))) else {
+            return false;
         };
-        if is_extent { self.written_extent(expr) } else { self.resolve_type(expr) }
+        seen.push((decl, position));
+        let mut pending: Vec<(&Expr, bool)> = match ast.kind {
+            DeclarationKind::Function(it) => {
+                it.parameters.iter().map(|it| &it.ty).chain(it.result).map(|ty| (ty, false)).collect()
+            }
+            DeclarationKind::Struct(fields) => fields.iter().map(|field| (&field.ty, false)).collect(),
+            DeclarationKind::Alias(ty) => vec![(ty, false)],
+            _ => Vec::new(),
+        };
+        while let Some((expr, is_extent)) = pending.pop() {
+            match expr.kind {
+                _ if is_extent && expr.as_name().is_some_and(|own| own.symbol == name.symbol) => return true,
+                ExprKind::Shaped(_, extents) => pending.extend(extents.iter().map(|extent| (extent, true))),
+                ExprKind::Bracket(&Expr { kind: ExprKind::Path(path), .. }, arguments) => {
+                    let meaning = |this: &mut Self| (!this.names_tensor(path)).then(|| this.type_meaning(path));
+                    let Some(Meaning::Declaration(inner)) = self.in_module(self.decls[decl].module, meaning) else {
+                        continue;
+                    };
+                    for (position, argument) in arguments.iter().enumerate() {
+                        pending.push((argument, self.takes_extent(inner, position, &mut seen.clone())));
+                    }
+                }
+                _ => expr.for_each_child(|child| pending.push((child, is_extent))),
+            }
+        }
+        false
     }
 
-    /// A generic argument for a parameter that is used as an extent, where a constant's name means its value.
-    pub fn extent_argument(&mut self, expr: &'a Expr<'a>) -> Option<Ty> {
-        let names_constant = matches!(expr.kind, ExprKind::Path(path) if !self.is_placeholder(expr)
-            && matches!(self.resolve_path(path, Wanted::Value), Meaning::Declaration(decl) if !self.decls[decl].is_type()));
-        if names_constant { self.written_extent(expr) } else { self.generic_argument(expr) }
+    /// What stands in the brackets of a generic: types and extents. Elsewhere a constant's name means its type.
+    pub fn generic_arguments(&mut self, decl: DeclId, written: &'a [Expr<'a>]) -> Option<&'a [Ty]> {
+        let resolve = |(position, expr): (usize, &'a Expr<'a>)| {
+            let is_extent = match expr.without_parens().kind {
+                ExprKind::Int(_) | ExprKind::Binary(..) | ExprKind::Member(..) => true,
+                ExprKind::Path(_) if self.extent_parameter(expr).is_some() || self.is_placeholder(expr) => true,
+                ExprKind::Path(path) => match self.resolve_path(path, Wanted::Type) {
+                    Meaning::Declaration(named) if !self.decls[named].is_type() => {
+                        self.takes_extent(decl, position, &mut Vec::new())
+                    }
+                    Meaning::Variable(_) => self.takes_extent(decl, position, &mut Vec::new()),
+                    _ => false,
+                },
+                _ => false,
+            };
+            if is_extent { self.written_extent(expr) } else { self.resolve_type(expr) }
+        };
+        let types: Vec<Option<Ty>> = written.iter().enumerate().map(resolve).collect();
+        Some(self.arena.alloc_slice_copy(&types.into_iter().collect::<Option<Vec<_>>>()?))
     }
 
     /// Refuses a type that no value can have.
@@ -155,7 +197,10 @@ impl<'a> Analyzer<'a> {
         let diagnostic = match self.types.kind(ty) {
             TyKind::AnyShape { element } => error(UNKNOWN_SHAPE, format!("`{}` needs a shape here", self.show(ty)))
                 .at(at, "only a parameter, a result or a variable with a value can do without")
-                .help(format!("write its extents, with `_` for those not known yet: `Tensor[{}; _, _]`", self.show(element))),
+                .help(format!(
+                    "write its extents, with `_` for those not known yet: `Tensor[{}; _, _]`",
+                    self.show(element)
+                )),
             _ => error(OPERAND, "expected a type").at(at, "this is an extent"),
         };
         self.fail(diagnostic)

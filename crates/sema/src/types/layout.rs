@@ -57,7 +57,9 @@ impl<'a> Analyzer<'a> {
     fn lay_out(&mut self, ty: Ty, at: Span) -> Option<()> {
         match self.types.kind(ty) {
             _ if self.types.is_open(ty) => return None,
-            TyKind::AnyShape { .. } | TyKind::Extent(_) | TyKind::NamedExtent(_) => return self.refuse_without_values(ty, at),
+            TyKind::AnyShape { .. } | TyKind::Extent(_) | TyKind::NamedExtent(_) => {
+                return self.refuse_without_values(ty, at);
+            }
             TyKind::Array { element, .. } => self.complete(element, at)?,
             TyKind::Struct { decl, arguments } => {
                 let types = self.fields(ty, at)?;

@@ -37,7 +37,11 @@ impl Analyzer<'_> {
             _ if a == b => true,
             (Scalar(_), Scalar(_)) => self.types.int(a).is_some() && self.types.int(a) == self.types.int(b),
             (Pointer { to: a, .. }, Pointer { to: b, .. }) => {
-                if a == Ty::VOID || b == Ty::VOID { !self.reaches_tensor(a.max(b), matching.at) } else { self.matches(a, b, matching) }
+                if a == Ty::VOID || b == Ty::VOID {
+                    !self.reaches_tensor(a.max(b), matching.at)
+                } else {
+                    self.matches(a, b, matching)
+                }
             }
             (Thin { element: a, .. }, Thin { element: b, .. }) => self.matches(a, b, matching),
             (Array { element: a, count: m, .. }, Array { element: b, count: n, .. })

@@ -172,7 +172,7 @@ impl<'a> Analyzer<'a> {
             Meaning::Type(ty) => Some(ty),
             Meaning::Variable(variable) => Some(self.variables[variable].ty),
             Meaning::Declaration(decl) => {
-                let arguments = self.resolve_all(written.unwrap_or_default(), Self::generic_argument)?;
+                let arguments = self.generic_arguments(decl, written.unwrap_or_default())?;
                 self.apply(decl, arguments, at)
             }
             Meaning::Broken => None,

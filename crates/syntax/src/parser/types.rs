@@ -61,7 +61,12 @@ impl<'a> Parser<'_, 'a> {
             return Ok(path);
         }
         let base = self.node(path, start)?;
-        self.bracket(self.alloc(base), Self::ty)
+        self.bracket(self.alloc(base), Self::type_or_extent)
+    }
+
+    fn type_or_extent(&mut self) -> Parsed<Expr<'a>> {
+        let is_number = self.kind() == Kind::Int || self.is_name() && matches!(self.next_kind(), Kind::Operator(_));
+        if is_number { self.expr() } else { self.ty() }
     }
 
     /// `[…]` after `base`, with extents if a semicolon follows the first element.
