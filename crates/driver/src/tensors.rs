@@ -8,7 +8,7 @@ use thrust_tensor::export::{c, python};
 
 use crate::lower::Lowered;
 use crate::pipeline::{Build, Root, forms};
-use crate::{Artefact, Backend, Goal, Result};
+use crate::{Artefact, Backend, DeviceKind, Goal, Result};
 
 /// What a library tells its callers.
 #[derive(Default)]
@@ -72,6 +72,9 @@ impl Build<'_> {
 
     /// Gives each group its code for the devices that the build carries.
     fn compile_groups(&mut self, program: &mut Program, fused: &[Fused], lowered: &mut Lowered) -> Result<()> {
+        if self.carries(DeviceKind::Vulkan) || self.carries(DeviceKind::Cuda) {
+            fused.iter().for_each(|fused| thrust_tensor::gpu::add(program, fused));
+        }
         if self.options.backend == Backend::Gcc {
             fused.iter().for_each(|fused| thrust_tensor::loops::add(program, fused));
         } else {

@@ -43,7 +43,7 @@ impl Build<'_> {
     }
 
     /// Whether the build has code for that kind of device.
-    fn carries(&self, kind: DeviceKind) -> bool {
+    pub fn carries(&self, kind: DeviceKind) -> bool {
         if self.checks_kernels() { kind == DeviceKind::Cpu } else { self.options.devices.kinds.contains(&kind) }
     }
 

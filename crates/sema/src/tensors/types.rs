@@ -165,7 +165,7 @@ impl<'a> Analyzer<'a> {
                         pending.push((argument, self.takes_extent(inner, position, &mut seen.clone())));
                     }
                 }
-                _ => expr.for_each_child(|child| pending.push((child, is_extent))),
+                _ => expr.kind.for_each_child(|child| pending.push((child, is_extent))),
             }
         }
         false

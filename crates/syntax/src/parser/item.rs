@@ -199,7 +199,7 @@ impl<'a> Parser<'_, 'a> {
         self.expect(Kind::CloseParen, "`)`")?;
         let name = self.declared_name("a name for the intrinsic")?;
         // LLVM's intrinsics have their types in their names. Only the compiler's own can be generic.
-        let type_parameters = if text.bytes.starts_with(b"thrust.gpu.") { self.type_parameters()? } else { &[] };
+        let type_parameters = if text.bytes.starts_with(b"thrust.") { self.type_parameters()? } else { &[] };
         let (parameters, result, attributes) = (self.parameters()?, Some(self.boxed_type()?), self.attributes()?);
         self.semicolon()?;
         let function = Function { parameters, result, body: FunctionBody::Intrinsic(text) };
