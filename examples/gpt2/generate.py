@@ -28,7 +28,9 @@ CONTEXT = 1024
 def compile_model(thrustc: str) -> ModuleType:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(__file__).with_name("gpt2.thrust")
-        subprocess.run([thrustc, "-O3", "-cpu", "native", "-emit", "python", "-o", f"{folder}/gpt2", source], check=True)
+        subprocess.run(
+            [thrustc, "-O3", "-cpu", "native", "-emit", "python", "-o", f"{folder}/gpt2", source], check=True
+        )
         sys.path.insert(0, folder)
         return importlib.import_module("gpt2")
 
@@ -56,7 +58,9 @@ def compare(gpt2: ModuleType, model: Any, prompt: Any, count: int) -> None:
         return tokens
 
     expected = peer(ids).logits[0, -1].detach().numpy()
-    print(f"logits up to {abs(expected).max():.0f} differ by at most {abs(gpt2.logits(model, prompt) - expected).max():.1e}")
+    print(
+        f"logits up to {abs(expected).max():.0f} differ by at most {abs(gpt2.logits(model, prompt) - expected).max():.1e}"
+    )
     rounds = [(timed(lambda: gpt2.generate(model, prompt, count, 0, 0).tolist()), timed(generate)) for _ in range(3)]
     print("the likeliest tokens", "agree" if rounds[0][0][0] == rounds[0][1][0] else "differ")
     for side, name in enumerate(["Thrust", "PyTorch"]):

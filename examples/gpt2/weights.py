@@ -19,4 +19,6 @@ def build_model(gpt2: ModuleType, weights: Mapping[str, Any]) -> Any:
         return gpt2.Block(attentionNorm=norm(f"{name}.ln_1"), networkNorm=norm(f"{name}.ln_2"), **fields)
 
     blocks = [block(f"h.{layer}") for layer in range(sum(name.endswith(".ln_1.bias") for name in weights))]
-    return gpt2.Model(tokens=weights["wte.weight"], positions=weights["wpe.weight"], blocks=blocks, finalNorm=norm("ln_f"))
+    return gpt2.Model(
+        tokens=weights["wte.weight"], positions=weights["wpe.weight"], blocks=blocks, finalNorm=norm("ln_f")
+    )

@@ -182,7 +182,9 @@ class Case:
         y = self.partner(x)
         require(x.element != "bool" and x.exact and y.exact)
         known = self.broadcast(x, y)
-        return Value(f"tensor::map(ramp, {x.text}, {y.text})", np.where(x.array < y.array, y.array - x.array, x.array), known)
+        return Value(
+            f"tensor::map(ramp, {x.text}, {y.text})", np.where(x.array < y.array, y.array - x.array, x.array), known
+        )
 
     def step_select(self, x):
         y, limit = self.partner(x), self.partner(x, "s32")
@@ -240,7 +242,9 @@ class Case:
     def step_reshape(self, x):
         shape, rest = [], x.array.size
         for _ in range(self.rng.randint(0, 2)):
-            shape.append(self.rng.choice([extent for extent in [*EXTENTS, *x.array.shape] if extent and rest % extent == 0]))
+            shape.append(
+                self.rng.choice([extent for extent in [*EXTENTS, *x.array.shape] if extent and rest % extent == 0])
+            )
             rest //= shape[-1]
         shape.insert(self.rng.randint(0, len(shape)), rest)
         texts, known = zip(*map(self.integer, shape))
@@ -271,7 +275,9 @@ class Case:
         a, b = self.rng.sample([x, x if self.rng.random() < 0.3 else self.fresh(x.element, shape)], 2)
         known = [first or second for first, second in zip(a.known, b.known)]
         known[axis] = a.known[axis] and b.known[axis]
-        return Value(f"tensor::concat({a.text}, {b.text}, {axis})", np.concatenate([a.array, b.array], axis), known, x.exact)
+        return Value(
+            f"tensor::concat({a.text}, {b.text}, {axis})", np.concatenate([a.array, b.array], axis), known, x.exact
+        )
 
     def step_pad(self, x):
         axis, widths, known = self.axis(x), [(0, 0)] * x.array.ndim, list(x.known)
@@ -291,7 +297,9 @@ class Case:
         axis, indices = self.indices(x)
         require(x.array.size * indices.array.size <= MAX_ELEMENTS * x.array.shape[axis])
         known = x.known[:axis] + indices.known + x.known[axis + 1 :]
-        return Value(f"tensor::take({x.text}, {indices.text}, {axis})", x.array.take(indices.array, axis), known, x.exact)
+        return Value(
+            f"tensor::take({x.text}, {indices.text}, {axis})", x.array.take(indices.array, axis), known, x.exact
+        )
 
     def step_scatter(self, x):
         axis, indices = self.indices(x)
@@ -315,7 +323,9 @@ class Case:
     def step_iota(self, x):
         require(x.element != "bool" and x.array.ndim > 0)
         counted = np.arange(x.array.shape[-1]).astype(x.array.dtype)
-        return Value(f"{x.text} + tensor::iota[{x.element}](tensor::dim({x.text}, -1))", x.array + counted, x.known, x.exact)
+        return Value(
+            f"{x.text} + tensor::iota[{x.element}](tensor::dim({x.text}, -1))", x.array + counted, x.known, x.exact
+        )
 
     def step_call(self, x):
         return Value(f"through({x.text})", x.array, x.known, x.exact)
@@ -324,7 +334,9 @@ class Case:
         require(x.element != "bool")
         name, rounds = f"sum{len(self.lines)}", self.rng.randint(0, 3)
         self.lines.append(f"var {name} := {x.text};")
-        self.lines.append(f"for var i: s64 = 0; i < {self.integer(rounds)[0]} + 1; i++; {{ if i > 0 {{ {name} += {x.text}; }} }}")
+        self.lines.append(
+            f"for var i: s64 = 0; i < {self.integer(rounds)[0]} + 1; i++; {{ if i > 0 {{ {name} += {x.text}; }} }}"
+        )
         return Value(name, x.array * x.array.dtype.type(rounds + 1), x.known, x.exact)
 
 

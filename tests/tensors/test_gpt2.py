@@ -10,7 +10,12 @@ LAYERS, HEADS, WIDTH, CONTEXT, VOCABULARY = SIZES.values()
 
 
 def random_weights():
-    shapes = {"wte.weight": (VOCABULARY, WIDTH), "wpe.weight": (CONTEXT, WIDTH), "ln_f.weight": WIDTH, "ln_f.bias": WIDTH}
+    shapes = {
+        "wte.weight": (VOCABULARY, WIDTH),
+        "wpe.weight": (CONTEXT, WIDTH),
+        "ln_f.weight": WIDTH,
+        "ln_f.bias": WIDTH,
+    }
     linear = {"attn.c_attn": (1, 3), "attn.c_proj": (1, 1), "mlp.c_fc": (1, 4), "mlp.c_proj": (4, 1)}
     for layer in range(LAYERS):
         shapes |= {f"h.{layer}.ln_{number}.{part}": WIDTH for number in (1, 2) for part in ("weight", "bias")}

@@ -90,7 +90,9 @@ def test_a_fault_in_a_library_frees_everything(thrustc, language):
     thrustc("-emit", "c-header", "-o", "library.h", source)
     thrustc("-emit", "shared", "-cpu", "native", "--devices", "cpu", "-o", "liblibrary.so", source)
     flags = ["-Wall", "-Werror", "-fsanitize=address", "-L.", "-llibrary", f"-Wl,-rpath,{folder}"]
-    subprocess.run(["clang-22", "-x", language, "-", *flags, "-o", "caller"], input=CALLER, text=True, cwd=folder, check=True)
+    subprocess.run(
+        ["clang-22", "-x", language, "-", *flags, "-o", "caller"], input=CALLER, text=True, cwd=folder, check=True
+    )
     subprocess.run([folder / "caller"], check=True)
 
 

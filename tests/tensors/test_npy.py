@@ -69,7 +69,9 @@ def test_a_missing_file_is_named(files, tmp_path):
 
 def test_printing_follows_numpy(files, capfd):
     floats = [np.arange(24.0) / 8, np.arange(24) * 1e7, np.arange(24) / 3 - 2, np.r_[np.nan, -np.inf, 0:22]]
-    cases = [(files.floats, x.reshape(2, 3, 4)) for x in floats] + [(files.floats, np.arange(3000.0).reshape(10, 10, 30))]
+    cases = [(files.floats, x.reshape(2, 3, 4)) for x in floats] + [
+        (files.floats, np.arange(3000.0).reshape(10, 10, 30))
+    ]
     cases += [(files.integers, np.arange(-5, count)) for count in (-5, 3, 60, 2000)]
     for show, x in cases:
         show(x)

@@ -54,7 +54,11 @@ def test_a_function_is_within_4_ulp(numbers, name, kind):
     found = getattr(numbers, f"{name}_{kind}")(x)
     with np.errstate(all="ignore"):
         # C's `erf` is itself off by up to one unit of an `f64`.
-        exact = np.vectorize(math.erf)(x.astype(np.float64)) if name == "erf" else getattr(np, name)(x.astype(np.longdouble))
+        exact = (
+            np.vectorize(math.erf)(x.astype(np.float64))
+            if name == "erf"
+            else getattr(np, name)(x.astype(np.longdouble))
+        )
         rounded = exact.astype(x.dtype)
         is_ordinary = np.isfinite(rounded) & (x != 0)
         errors = abs(found - exact)[is_ordinary] / np.spacing(abs(rounded))[is_ordinary]
