@@ -36,10 +36,10 @@ fn saturating_casts_are_vectorised() {
 #[test]
 fn a_long_program_is_the_same_on_any_number_of_cores() {
     let function =
-        |n: u32| format!("fn f{}(x: u32) u32 {{ {} return f{n}(x); }}\n", n + 1, "x = x * 3 + 1;".repeat(40));
+        |n: u32| format!("fn step{}(x: u32) u32 {{ {} return step{n}(x); }}\n", n + 1, "x = x * 3 + 1;".repeat(40));
     let functions: String = (0..300).map(function).collect();
     let project = Project::new(&format!(
-        "fn f0(x: u32) u32 {{ return x; }}\n{functions}fn main() s32 @public {{ return (f300(0) & 127) as s32; }}"
+        "fn step0(x: u32) u32 {{ return x; }}\n{functions}fn main() s32 @public {{ return (step300(0) & 127) as s32; }}"
     ));
     for cores in [1, 5] {
         project.tool(&format!("env RAYON_NUM_THREADS={cores} thrustc -g main.thrust -o on{cores}")).ok();
