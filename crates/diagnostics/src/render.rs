@@ -1,12 +1,14 @@
 //! Diagnostics as text for people and as JSON for tools.
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use serde_json::{Value, json};
 
 use crate::{Diagnostic, Label, Severity, SourceMap, Span};
 
 /// Labels further apart than this get separate excerpts, so that rendering never scans a whole file.
 const NEARBY_LINES: u32 = 200;
+/// A longer line is generated text. It is not shown, because laying it out for each message would take quadratic time.
+const MAX_LINE_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -51,19 +53,27 @@ fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-fn excerpts<'a>(labels: &[Label], sources: &'a SourceMap) -> Vec<Snippet<'a, Annotation<'a>>> {
+fn excerpts<'a>(labels: &[Label], sources: &'a SourceMap) -> Vec<Element<'a>> {
+    let mut unshown: Vec<Element> = Vec::new();
     let mut ordered: Vec<&Label> = labels.iter().collect();
     ordered.sort_by_key(|label| !label.primary);
     let mut clusters: Vec<(crate::Location, Vec<&Label>)> = Vec::new();
     for label in ordered {
         let Some(at) = sources.locate(label.span) else { continue };
+        let file = sources.file(at.file);
+        if file.line_range(at.line).len() > MAX_LINE_BYTES {
+            let origin = Origin::path(file.path().to_string_lossy()).line(at.line as usize);
+            unshown.push(origin.char_column(at.column as usize).into());
+            unshown.extend((!label.message.is_empty()).then(|| Level::NOTE.message(printable(&label.message)).into()));
+            continue;
+        }
         let near = |first: &crate::Location| first.file == at.file && first.line.abs_diff(at.line) <= NEARBY_LINES;
         match clusters.iter_mut().find(|(first, _)| near(first)) {
             Some((_, members)) => members.push(label),
             None => clusters.push((at, vec![label])),
         }
     }
-    clusters.into_iter().map(|(first, members)| excerpt(sources.file(first.file), &members)).collect()
+    clusters.into_iter().map(|(first, members)| excerpt(sources.file(first.file), &members).into()).chain(unshown).collect()
 }
 
 fn excerpt<'a>(file: &'a crate::SourceFile, labels: &[&Label]) -> Snippet<'a, Annotation<'a>> {

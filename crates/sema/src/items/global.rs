@@ -9,6 +9,9 @@ use super::{Decl, DeclId, Task};
 use crate::analyzer::{Analyzer, Progress, error};
 use crate::types::{Ty, TyKind};
 
+/// Constants can be built from each other, so a few lines can describe more data than any object file should hold.
+const MAX_INITIALISED_BYTES: u64 = 1 << 28;
+
 #[derive(Clone, Copy)]
 pub(crate) struct GlobalInfo {
     pub decl: DeclId,
@@ -87,6 +90,10 @@ impl<'a> Analyzer<'a> {
         let external = self.attribute(ast.attributes, "@extern");
         if let Some(external) = external.filter(|_| !is_public) {
             self.report(error("E0013", "`@extern` needs `@public` as well").at(external.span, ""));
+        }
+        if let Some(value) = global.value.filter(|_| self.layout(ty).size > MAX_INITIALISED_BYTES) {
+            let limit = format!("the limit is {} MiB", MAX_INITIALISED_BYTES >> 20);
+            return self.fail(error("E0037", "this initial value is too large").at(value.span, limit));
         }
         let is_defined = external.is_none() || global.value.is_some();
         let remembered = self.remembered_length(ty, global.value);
