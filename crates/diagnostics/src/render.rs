@@ -73,7 +73,11 @@ fn excerpts<'a>(labels: &[Label], sources: &'a SourceMap) -> Vec<Element<'a>> {
             None => clusters.push((at, vec![label])),
         }
     }
-    clusters.into_iter().map(|(first, members)| excerpt(sources.file(first.file), &members).into()).chain(unshown).collect()
+    clusters
+        .into_iter()
+        .map(|(first, members)| excerpt(sources.file(first.file), &members).into())
+        .chain(unshown)
+        .collect()
 }
 
 fn excerpt<'a>(file: &'a crate::SourceFile, labels: &[&Label]) -> Snippet<'a, Annotation<'a>> {

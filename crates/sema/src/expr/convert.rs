@@ -45,7 +45,7 @@ impl<'a> Analyzer<'a> {
         demand: Option<Span>,
         explain: impl FnOnce(&mut Self, Diagnostic, Span) -> Diagnostic,
     ) -> Option<NodeId> {
-        let Node { kind, is_slot, span, .. } = self.nodes[node];
+        let Node { kind, is_slot, is_loaded, span, .. } = self.nodes[node];
         if self.is_tensor(ty) {
             return self.coerce_to_tensor(node, ty, demand);
         } else if let Some(settled) = self.settle_list(node, ty) {
@@ -58,6 +58,12 @@ impl<'a> Analyzer<'a> {
             (Kind::AddressOf { place, implicit: true }, _) => Some(place),
             (Kind::Function(function), TyKind::Function(wanted)) => {
                 self.in_convention(function, wanted.convention, span)
+            }
+            (Kind::Deref(slot), _) if self.nodes[slot].is_slot => Some(slot),
+            (_, TyKind::Pointer { to, .. }) if is_loaded && self.accepts(node, to) => {
+                let diagnostic = warning("W0038", "this `load` has one `ptr` too many in its type");
+                self.warn(diagnostic.at(span, format!("its value is the `{}` itself", self.show(to))));
+                Some(self.reinterpret(node, ty))
             }
             _ => is_slot.then(|| self.address_of(node, false, span)),
         };
@@ -163,6 +169,10 @@ impl<'a> Analyzer<'a> {
             return diagnostic;
         } else if self.types_nearly_match(from, to, span) {
             let diagnostic = error("E0021", "these types differ in their attributes").at(span, label);
+            if matches!(self.types.kind(from), TyKind::Function(function) if function.counted) {
+                let note = "the function takes a hidden count of its arguments, which no `Fn` type passes";
+                return diagnostic.note(note).help("add `@noArgCount` to it");
+            }
             return diagnostic
                 .note("packing, alignment, `@arbitraryArgs` and the calling convention are part of a type");
         }

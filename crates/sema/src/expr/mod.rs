@@ -116,6 +116,8 @@ pub(crate) struct Node<'a> {
     pub is_place: bool,
     /// Whether it is `e[i]` with pointer-like elements, which stands for its own address in a few places.
     pub is_slot: bool,
+    /// Whether it is `load s.f` or `load a[i]`, to which upstream gives one `ptr` too many.
+    pub is_loaded: bool,
     /// How a place is read and written, and its address space.
     pub access: Access,
     pub space: u16,
@@ -123,8 +125,8 @@ pub(crate) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub fn new(kind: Kind<'a>, ty: Ty, span: Span) -> Node<'a> {
-        let (is_literal, has_effects, is_place, is_slot) = (false, false, false, false);
-        Node { kind, ty, span, is_literal, has_effects, is_place, is_slot, access: Access::PLAIN, space: 0 }
+        let (is_literal, has_effects, is_place, is_slot, is_loaded) = Default::default();
+        Node { kind, ty, span, is_literal, has_effects, is_place, is_slot, is_loaded, access: Access::PLAIN, space: 0 }
     }
 
     pub fn bits(&self) -> Option<u128> {

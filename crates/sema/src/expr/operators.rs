@@ -172,6 +172,13 @@ impl<'a> Analyzer<'a> {
         if self.types.int(a).is_some() && self.types.int(b).is_some() {
             return true;
         }
+        // An integer literal is converted to the lanes of a float vector.
+        let follows = |node: NodeId, lane: Ty| {
+            self.nodes[node].is_literal && self.int_value(node).is_some() && self.types.float(lane).is_some()
+        };
+        if is_vector && (follows(left, b) || follows(right, a)) {
+            return !operator.is_bitwise();
+        }
         if let (Some(x), Some(y)) = (self.types.float(a), self.types.float(b)) {
             let mixes = |float| !matches!(float, FloatType::F80 | FloatType::DoubleDouble);
             let has_literal = self.nodes[left].is_literal || self.nodes[right].is_literal;

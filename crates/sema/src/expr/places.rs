@@ -320,7 +320,11 @@ impl<'a> Analyzer<'a> {
                 let ty = self.sized_type(ty)?;
                 self.cast_settled(pointer, ty, span)
             }
-            None => Some(self.node(Kind::Reinterpret(pointer), self.nodes[pointer].ty, span)),
+            None => {
+                let is_loaded = matches!(source.without_parens().kind, ExprKind::Dot(..) | ExprKind::Bracket(..));
+                let value = Node::new(Kind::Reinterpret(pointer), self.nodes[pointer].ty, span);
+                Some(self.nodes.add(Node { is_loaded, ..value }))
+            }
         }
     }
 }
