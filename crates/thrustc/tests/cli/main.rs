@@ -21,4 +21,5 @@ mod random_programs;
 mod reference;
 mod running;
 mod sanitizers;
+mod source_files;
 mod targets;
