@@ -1,14 +1,16 @@
 //! Reading and writing elements, alone or in vectors.
 
-use melior::ir::Type;
+use melior::ir::{Attribute, Type};
 use melior::ir::attribute::{DenseI32ArrayAttribute, IntegerAttribute, TypeAttribute};
 use thrust_ir::{BinaryOp, CompareOp};
 
 use super::code::Code;
 use super::element::{Element, lanes_of, vector_type};
-use super::number::{Int, IntoInt};
+use super::number::{Condition, Int, IntoInt};
 use crate::builder::{Pending, Value};
 
+const LINE_BYTES: i64 = 64;
+const PREFETCH_LEVEL: i64 = 3;
 /// Up to this stride, reading everything and dropping most of it beats a gather.
 pub const LONGEST_SHUFFLED_STRIDE: i64 = 8;
 
@@ -188,6 +190,33 @@ impl<'c> Address<'c> {
         match lanes.mask {
             None => self.access("llvm.store", &[value, self.pointer]).finish(),
             Some(mask) => self.access("llvm.intr.masked.store", &[value, self.pointer, mask]).finish(),
+        }
+    }
+
+    /// Stores past the caches if `wanted` holds and the vector fills whole cache lines. The atomic operation with
+    /// which a thread takes its next task orders such stores before the end of the job.
+    pub fn stream_lanes(self, value: Value<'c>, lanes: Lanes<'c>, wanted: Condition<'c>) {
+        let code = self.code;
+        if wanted.known() == Some(false) || lanes.count * self.element.bytes() < code.vectors.bytes() {
+            return self.store_lanes(value, lanes);
+        }
+        let number = code.computed(code.op("llvm.ptrtoint", &[self.pointer]).value(code.ty(Element::S64, None)));
+        let is_whole = lanes.mask.map_or(code.fact(true), |mask| code.condition(code.test(mask, true)));
+        let stream = || {
+            let alignment = IntegerAttribute::new(code.integer_type(64), code.vectors.bytes());
+            let store = code.op("llvm.store", &[self.encode(value, Some(lanes.count)), self.pointer]);
+            store.with("alignment", alignment).with("nontemporal", Attribute::unit(code.context)).finish();
+        };
+        (wanted & (number % code.vectors.bytes()).less(1) & is_whole).branch(stream, || self.store_lanes(value, lanes));
+    }
+
+    /// Asks for the cache lines of that many elements, which may lie outside any buffer.
+    pub fn prefetch(self, count: i64) {
+        let number = |number| IntegerAttribute::new(self.code.integer_type(32), number);
+        let (for_reading, into_all_levels, as_data) = (number(0), number(PREFETCH_LEVEL), number(1));
+        for offset in (0..count).step_by((LINE_BYTES / self.element.bytes()) as usize) {
+            let prefetch = self.code.op("llvm.intr.prefetch", &[self.at(offset).pointer]);
+            prefetch.with("rw", for_reading).with("hint", into_all_levels).with("cache", as_data).finish();
         }
     }
 }

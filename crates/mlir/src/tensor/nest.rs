@@ -15,6 +15,10 @@ use super::{reduce, transpose};
 /// The sides, in elements, of the blocks in which a transposed input is turned round: along it, and along the output.
 const TURNED_ROWS: i64 = 32;
 const TURNED_COLUMNS: i64 = 128;
+/// An output of this size would push itself and the inputs out of the last cache.
+const STREAMED_BYTES: i64 = 24 << 20;
+const AHEAD: i64 = 0;
+const HEAVY_REGISTERS: i64 = 2;
 const MOST_TURNED_LOADS: usize = 4;
 
 /// The axis along which the output is contiguous, or else its last.
@@ -28,7 +32,7 @@ pub fn sweep_for(subject: Subject<'_>, axis: AxisId) -> Sweep {
     let is_heavy = subject.cost(&round, axis) >= HEAVY_COST;
     let lanes = subject.register_lanes(&round, subject.element(subject.value));
     // Two registers hide the latency of a long chain of operations.
-    let lanes = subject.fitting_lanes(axis, if is_heavy { 2 * lanes } else { lanes });
+    let lanes = subject.fitting_lanes(axis, if is_heavy { HEAVY_REGISTERS * lanes } else { lanes });
     Sweep { axis, lanes, always_masked: is_heavy && subject.vectors.has_mask_registers() }
 }
 
@@ -115,10 +119,15 @@ impl Nest {
         let Some(sweep) = self.sweep else {
             return point.nest(&self.axes, tile, &roots, &|mut point| store(&mut point));
         };
+        let bytes = frame.volume(&self.axes) * frame.output.element.bytes();
+        point.streams = frame.code.int(STREAMED_BYTES).at_most(bytes);
         let columns = tile.range(frame, sweep.axis);
         let outer = &self.axes[..self.axes.len() - 1 - usize::from(self.turned.is_some())];
         point.nest(outer, tile, &roots, &|point| match &self.turned {
-            None => point.sweep(sweep, columns, |mut point| store(&mut point)),
+            None => point.sweep(sweep, columns, |mut point| {
+                if AHEAD > 0 && !self.reduces { point.prefetch(&frame.round(&roots, sweep.axis), sweep.axis, AHEAD); }
+                store(&mut point)
+            }),
             Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
                 columns.blocks(TURNED_COLUMNS, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
             }),

@@ -8,7 +8,7 @@ use thrust_tensor::{Axes, AxisId, ExprId, ExprKind, Linear};
 use super::element::{Element, lanes_of};
 use super::frame::Frame;
 use super::memory::{Address, Lanes};
-use super::number::{Int, Range};
+use super::number::{Condition, Int, Range};
 use super::tiling::Tile;
 use crate::builder::Value;
 
@@ -30,6 +30,8 @@ pub struct Point<'f, 'c> {
     views: Vec<Option<Rc<View<'c>>>>,
     /// Where a pass over a row leaves what later passes would have to compute again.
     pub kept: Vec<(ExprId, Address<'c>)>,
+    /// Whether the output is too large to be worth a place in the caches.
+    pub streams: Condition<'c>,
 }
 
 /// How a loop over an axis uses vectors.
@@ -46,7 +48,7 @@ impl<'f, 'c> Point<'f, 'c> {
     pub fn new(frame: &'f Frame<'c>) -> Point<'f, 'c> {
         let (positions, count) = (vec![None; frame.axes.len()], frame.exprs.len());
         let (values, views) = (vec![None; count], vec![None; count]);
-        Point { frame, bound: Axes::NONE, positions, vector: None, values, views, kept: Vec::new() }
+        Point { frame, bound: Axes::NONE, positions, vector: None, values, views, kept: Vec::new(), streams: frame.code.fact(false) }
     }
 
     pub fn at(&self, axis: AxisId, position: Int<'c>) -> Point<'f, 'c> {
@@ -276,11 +278,28 @@ impl<'f, 'c> Point<'f, 'c> {
         self.frame.code.convert(value, address.element, self.frame.element(id))
     }
 
+    /// Asks for what those loads will read once the axis is that much further.
+    pub fn prefetch(&self, loads: &[ExprId], axis: AxisId, distance: i64) {
+        let (ahead, count) = (self.at(axis, self.position(axis) + distance), self.lanes().map_or(1, |lanes| lanes.count));
+        for &id in loads {
+            if let ExprKind::Load { input, index, .. } = &self.frame.group.exprs[id].kind
+                && index.lookups.is_empty()
+                && index.strides.len() == self.frame.axes.len()
+                && self.stride(index).is(1)
+            {
+                ahead.locate(self.frame.inputs[*input], index).prefetch(count);
+            }
+        }
+    }
+
     /// Stores at the group's index.
     pub fn store(&self, value: Value<'c>) {
         let index = &self.frame.group.index;
         let address = self.locate(self.frame.output, index);
         match self.lanes() {
+            Some(lanes) if self.stride(index).is(1) && index.lookups.is_empty() => {
+                address.stream_lanes(value, lanes, self.streams);
+            }
             Some(lanes) => address.store_strided(value, self.stride(index), lanes),
             None => address.store(value),
         }

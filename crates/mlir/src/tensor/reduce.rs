@@ -21,6 +21,8 @@ const FEW_ROWS: i64 = 8;
 const LONG_ROW: i64 = 1 << 15;
 /// From this cost on, a value is kept between passes.
 const KEPT_COST: i64 = 10;
+const NEXT_ROW: i64 = 1;
+const ROW_AHEAD: i64 = 0;
 
 pub fn emit(frame: &Frame<'_>, k: AxisId) {
     let (free, extent) = (frame.free_axes(), frame.known_extent(k));
@@ -108,6 +110,11 @@ pub fn sweep_for(subject: Subject<'_>, pass: &Pass<'_>, axis: AxisId) -> Sweep {
 pub fn along_row<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>, range: Range<'c>) -> Vec<Value<'c>> {
     let sweep = sweep_for(point.frame.subject, pass, pass.axis);
     let kept = kept_by(point, pass);
+    // While the last pass works in the cache, memory would be idle.
+    let (frame, passes) = (point.frame, point.frame.passes());
+    let is_last_of_several = passes.len() > 1 && pass.results().any(|(id, _)| passes[passes.len() - 1].contains(&id));
+    let next_row = frame.free_axes().pop().filter(|_| is_last_of_several && NEXT_ROW > 0);
+    let loads = frame.round(&frame.operands_of(&passes.concat()), pass.axis);
     let block = |block: Range<'c>| {
         let empty = pass.empty(block.start, Some(sweep.lanes));
         let state = point.carrying_sweep(sweep, block, &empty, |mut point, state| {
@@ -115,6 +122,10 @@ pub fn along_row<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>, range: Range<'c>) -
                 let lanes = point.lanes().expect("a sweep has lanes");
                 row.at(point.position(pass.axis)).store_lanes(point.value(id), lanes);
             }
+            if let Some(axis) = next_row {
+                point.prefetch(&loads, axis, NEXT_ROW);
+            }
+            if ROW_AHEAD > 0 && passes.len() == 1 { point.prefetch(&loads, pass.axis, ROW_AHEAD); }
             pass.step(&mut point, state)
         });
         pass.widen(&pass.collapse(state))
