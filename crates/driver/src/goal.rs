@@ -110,9 +110,9 @@ impl Build<'_> {
     ) -> Result<Vec<Object>> {
         let Some(first) = roots.first() else { return Ok(Vec::new()) };
         let world = if closed { World::Closed { keep: &lowered.referenced } } else { World::Open };
-        let mut objects = self.program_objects(program, &first.name, world)?;
+        let loops = self.loops(program, &lowered.fused)?;
+        let mut objects = loops.objects_beside(|| self.program_objects(program, &first.name, world))?;
         objects.extend(lowered.objects.iter().cloned());
-        objects.extend(self.loop_objects(program, &lowered.fused)?);
         if self.uses_runtime(program, lowered, world) {
             objects.push(self.runtime_object()?);
         }

@@ -25,15 +25,36 @@ struct Batch<'a> {
     options: Options,
 }
 
-impl Build<'_> {
-    pub fn loop_objects(&self, program: &Program, fused: &[Fused]) -> Result<Vec<Object>> {
-        let objects =
-            in_parallel(&self.batches(program, fused)?, |batch| Ok(batch.compile(program)?.into_object()?))?;
+/// The work of compiling a program's groups.
+pub(crate) struct Loops<'a> {
+    program: &'a Program,
+    batches: Vec<Batch<'a>>,
+}
+
+impl Loops<'_> {
+    /// The objects that `others` makes, and after them those of the groups, which are made meanwhile.
+    pub fn objects_beside(&self, others: impl FnOnce() -> Result<Vec<Object>>) -> Result<Vec<Object>> {
+        if self.batches.is_empty() {
+            return others();
+        }
+        let compile = || in_parallel(&self.batches, |batch| Ok(batch.compile(self.program)?.into_object()?));
+        let (others, own) = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(thrust_sema::STACK_BYTES).spawn_scoped(scope, compile);
+            let others = others();
+            (others, thread.map_or_else(|_| Ok(compile()), std::thread::ScopedJoinHandle::join))
+        });
+        let own = own.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         let named = |(index, bytes)| Object { name: format!("thrust-loops{index}.o"), bytes };
-        Ok(objects.into_iter().enumerate().map(named).collect())
+        Ok(others?.into_iter().chain(own.into_iter().enumerate().map(named)).collect())
+    }
+}
+
+impl Build<'_> {
+    pub fn loops<'a>(&self, program: &'a Program, fused: &'a [Fused]) -> Result<Loops<'a>> {
+        Ok(Loops { program, batches: self.batches(program, fused)? })
     }
 
-    /// The same code, to be linked into the module of one file.
+    /// The groups' code, to be linked into the module of one file.
     pub fn loop_bitcode(&self, program: &Program, fused: &[Fused]) -> Result<Vec<Vec<u8>>> {
         in_parallel(&self.batches(program, fused)?, |batch| Ok(batch.compile(program)?.bitcode()))
     }

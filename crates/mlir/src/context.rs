@@ -33,6 +33,10 @@ pub struct Message {
 
 impl Message {
     pub(crate) fn new(location: melior::ir::Location<'_>, text: String) -> Message {
+        // A debug scope is fused to the location that it belongs to.
+        if location.is_fused() && location.fused_num_locations() == 1 {
+            return Message::new(location.fused_location(0), text);
+        }
         let position = location.is_file_line_col_range().then(|| {
             let file = location.file_line_col_range_filename().as_string_ref().as_str().unwrap_or_default().to_owned();
             (file, location.file_line_col_range_start_line(), location.file_line_col_range_start_column())

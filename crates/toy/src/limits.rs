@@ -13,5 +13,7 @@ pub const STRUCT_MEMBERS: usize = 10_000;
 pub const CALL_DEPTH: usize = 1_000;
 /// The operations that inlining copies.
 pub const INLINED_OPERATIONS: usize = 1_000_000;
+/// Beyond this many affine operations, loops are left unfused: MLIR's time for that grows with their cube.
+pub const FUSED_OPERATIONS: usize = 1_500;
 /// A stack of this size holds everything within the limits above.
 pub const STACK_BYTES: usize = 256 << 20;

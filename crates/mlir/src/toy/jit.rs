@@ -24,6 +24,9 @@ pub fn run(module: &Module<'_>, optimize: bool) -> Result<i32, Message> {
         if engine.ptr.is_null() {
             return Err(module.context.take_error());
         }
+        for (name, function) in super::support::functions() {
+            mlir_sys::mlirExecutionEngineRegisterSymbol(engine, StringRef::new(name).to_raw(), function);
+        }
         let packed = mlir_sys::mlirExecutionEngineLookupPacked(engine, StringRef::new("main").to_raw());
         if packed.is_null() {
             return Err(Message::unlocated(

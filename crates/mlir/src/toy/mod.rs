@@ -3,6 +3,7 @@
 mod affine;
 mod jit;
 mod print;
+mod support;
 
 use std::iter::successors;
 
@@ -10,7 +11,7 @@ use melior::StringRef;
 use melior::ir::attribute::StringAttribute;
 use melior::ir::operation::OperationLike;
 use melior::ir::{BlockLike, Location, OperationRef, RegionLike, ValueLike};
-use thrust_toy::{Observer, Pass};
+use thrust_toy::{Observer, Pass, limits};
 
 pub use self::affine::to_affine;
 pub use self::jit::run;
@@ -61,6 +62,7 @@ fn name_locations(module: &Module<'_>, file_name: &str) {
 /// What follows the lowering to affine loops: a clean-up, and with `fuse` loop fusion and scalar replacement.
 pub fn optimize(module: &mut Module<'_>, fuse: bool, observer: &mut dyn Observer) -> Result<(), Message> {
     let steps = [passes::CANONICALIZE, passes::CSE, passes::FUSE_LOOPS, passes::REPLACE_SCALARS];
+    let fuse = fuse && module.operations(|name| name.starts_with("affine.")).len() <= limits::FUSED_OPERATIONS;
     module.run(&steps[..if fuse { 4 } else { 2 }], observer)
 }
 

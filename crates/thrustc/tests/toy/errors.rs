@@ -74,6 +74,12 @@ fn the_driver_keeps_the_original_statuses() {
 }
 
 #[test]
+fn a_main_that_cannot_run_is_located() {
+    let run = toyc("-x mlir -emit=jit", "func.func @main(%x: f64) { return }");
+    assert!(run.status == Some(255) && run.err.contains("loc(\"<stdin>\":1:1): error: `main` has to"), "{run:?}");
+}
+
+#[test]
 fn what_exceeds_a_limit_is_refused() {
     let doubling = (1..40).map(|n| format!("def f{n}(a) {{ return f{0}(f{0}(a)); }}", n - 1)).collect::<String>();
     let cases = [

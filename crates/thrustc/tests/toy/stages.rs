@@ -99,6 +99,25 @@ fn upstream_dialects_run() {
 }
 
 #[test]
+fn vectors_print_as_under_mlirs_own_runner() {
+    let module = "func.func @main() {
+          %v = arith.constant dense<[1.5, -2.0]> : vector<2xf32>
+          %n = arith.constant -7 : i64
+          vector.print %v : vector<2xf32>
+          vector.print %n : i64
+          return
+        }";
+    assert_eq!(printed("-x mlir", module), "( 1.5, -2 )\n-7\n");
+}
+
+#[test]
+fn a_large_module_is_left_unfused() {
+    let steps: String = (0..200).map(|n| format!("var v{} = transpose(v{n}) + v0;", n + 1)).collect();
+    let program = format!("def main() {{ var v0<2, 2> = [1, 2, 3, 4]; {steps} print(v200); }}");
+    assert!(dump("-emit=mlir-affine -opt", &program).matches("affine.for").count() == 800);
+}
+
+#[test]
 fn passes_are_reported() {
     let report = |option| dump(&format!("-emit=mlir-llvm -opt -mlir-disable-threading {option}"), PROGRAM);
     assert!(report("-mlir-print-ir-before-all").starts_with("// -----// IR Dump Before Inliner (inline)"));

@@ -1,0 +1,117 @@
+"""Each of the CPU's schedules, on shapes that reach its blocks, remainders and threads."""
+
+import hashlib
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+
+def softmax(x, axis=-1):
+    e = np.exp(x - x.max(axis, keepdims=True))
+    return e / e.sum(axis, keepdims=True)
+
+
+def with_nans(a):
+    return np.where(a > 3.5, np.nan, a)
+
+
+NANS = "tensor::select(a > 3.5, tensor::sqrt(-a), a)"
+PRODUCTS = [((1, 70), (70, 300)), ((2, 70), (70, 5)), ((13, 300), (300, 1100)), ((9, 0), (0, 9)), ((203, 1100), (1100, 150))]
+MATRICES = [((1, 1),), ((5, 3),), ((300, 7),), ((3, 70001),), ((20011, 3),), ((9, 4200),), ((257, 301),)]
+
+# The expression, its meaning, and shapes for `a` and `b`. The last shapes are also compiled as constants.
+CASES = {
+    "product": ("tensor::maximum(tensor::matmul(a, b), 0.0)", lambda a, b: np.maximum(a @ b, 0), PRODUCTS),
+    "turned_product": (
+        "tensor::matmul(tensor::transpose(a), tensor::transpose(b))",
+        lambda a, b: a.T @ b.T,
+        [(a[::-1], b[::-1]) for a, b in PRODUCTS],
+    ),
+    "dots": ("tensor::matmul(a, tensor::transpose(b))", lambda a, b: a @ b.T, [(a, b[::-1]) for a, b in PRODUCTS]),
+    "batches": ("tensor::matmul(a, b)", np.matmul, [((500, 4, 3), (500, 3, 5)), ((3, 50, 40), (3, 40, 33))]),
+    "transposed": ("tensor::transpose(a) * 2.0", lambda a: a.T * 2, MATRICES),
+    "padded": ("tensor::pad(a, 1, 19, 2, 7.0)", lambda a: np.pad(a, ((0, 0), (19, 2)), constant_values=7), MATRICES),
+    "softmax": (
+        "tensor::exp(a - tensor::max(a, 1)) / tensor::sum(tensor::exp(a - tensor::max(a, 1)), 1)",
+        softmax,
+        MATRICES,
+    ),
+    "column_variance": (
+        "tensor::mean((a - tensor::mean(a, 0)) * (a - tensor::mean(a, 0)), 0)",
+        lambda a: a.var(0, keepdims=True),
+        MATRICES,
+    ),
+    "short_rows": ("tensor::sum(a * a, 1)", lambda a: (a * a).sum(1, keepdims=True), MATRICES[:5]),
+    "total": ("tensor::sum(a, 0)", lambda a: a.sum(keepdims=True), [((0,),), ((77,),), ((300007,),)]),
+    "row_argmax": (f"tensor::argmax({NANS}, 1)", lambda a: with_nans(a).argmax(1, keepdims=True), MATRICES),
+    "column_argmin": (f"tensor::argmin({NANS}, 0)", lambda a: with_nans(a).argmin(0, keepdims=True), MATRICES),
+    "column_max": (f"tensor::max({NANS}, 0)", lambda a: with_nans(a).max(0, keepdims=True), MATRICES),
+    "row_scan": ("tensor::cumsum(a, 1)", lambda a: a.cumsum(1), MATRICES),
+    "column_scan": ("tensor::cumsum(a, 0)", lambda a: a.cumsum(0), MATRICES),
+}
+
+
+def function(name, expression, shapes, extent):
+    parameters = [f"{p}: Tensor[f32; {', '.join(map(extent, shape))}]" for p, shape in zip("ab", shapes, strict=False)]
+    result = "s64" if "::arg" in expression else "f32"
+    return f"fn {name}({', '.join(parameters)}) Tensor[{result}] @public {{ return {expression}; }}\n"
+
+
+SOURCE = "".join(
+    function(name, expression, shapes[-1], lambda _: "_") + function(f"fixed_{name}", expression, shapes[-1], str)
+    for name, (expression, _, shapes) in CASES.items()
+)
+
+
+def check(module):
+    """Gives a digest of all results."""
+    digest, random = hashlib.sha256(), np.random.default_rng(0)
+    for name, (_, meaning, all_shapes) in CASES.items():
+        for called, shapes in [(name, shapes) for shapes in all_shapes] + [(f"fixed_{name}", all_shapes[-1])]:
+            arrays = [random.standard_normal(shape, np.float32) for shape in shapes]
+            found, expected = getattr(module, called)(*arrays), meaning(*(array.astype(float) for array in arrays))
+            tolerance = 0 if found.dtype == np.int64 else 2e-5 * np.nan_to_num(abs(expected)).max()
+            np.testing.assert_allclose(found, expected, atol=tolerance, err_msg=f"{called} {shapes}")
+            digest.update(found.tobytes())
+    return digest.hexdigest()
+
+
+@pytest.mark.parametrize("cpu", ["native", "x86-64", "x86-64-v3"])
+def test_schedules_agree_with_numpy_on_any_number_of_threads(thrustc, cpu):
+    module = thrustc.module("schedules_" + cpu.replace("-", "_"), SOURCE, ["-cpu", cpu, "--devices", "cpu"])
+    environment = {**os.environ, "THRUST_THREADS": "1", "PYTHONPATH": str(thrustc.folder)}
+    assert subprocess.check_output([sys.executable, __file__, module.__name__], env=environment, text=True) == check(module)
+
+
+def test_without_a_processor_each_version_is_carried(thrustc):
+    source = "fn twice(a: Tensor[f32; _]) Tensor[f32] @public { return a + a; }"
+    assert thrustc.module("versions", source, ["--devices", "cpu"]).twice(np.ones(99, np.float32)).tolist() == [2] * 99
+    assembly = thrustc("-O1", "--devices", "cpu", "-print", "asm", "versions.thrust")
+    assert all(register in assembly for register in ("xmm", "ymm", "zmm"))
+
+
+def test_neon_has_a_product_of_its_own(thrustc):
+    path = thrustc.write("neon", function("product", "tensor::matmul(a, b)", PRODUCTS[-1], str))
+    assembly = thrustc("-O1", "--devices", "cpu", "-target-triple", "aarch64-unknown-linux-gnu", "-print", "asm", path)
+    assert assembly.count("fmla") >= 24
+
+
+def test_a_large_output_is_whole(thrustc):
+    module = thrustc.module("large", "fn run(a: Tensor[f32; _, 1], b: Tensor[f32; _]) Tensor[f32] @public { return a + b; }")
+    a, b = np.arange(2100, dtype=np.float32)[:, None], np.arange(4099, dtype=np.float32)
+    np.testing.assert_array_equal(module.run(a, b), a + b)
+
+
+@pytest.mark.parametrize("stage", ["mlir", "mlir-affine", "mlir-llvm"])
+def test_mlir_opt_reads_each_stage(thrustc, stage):
+    path = thrustc.write("stages", "".join(function(name, CASES[name][0], CASES[name][2][-1], str) for name in ("product", "softmax")))
+    text = thrustc("--devices", "cpu", "-print", stage, path)
+    assert ("affine.for" in text) == (stage != "mlir-llvm")
+    subprocess.run(["mlir-opt-22", "-o", os.devnull], input=text, text=True, check=True)
+
+
+if __name__ == "__main__":
+    print(check(__import__(sys.argv[1])), end="")
