@@ -1,7 +1,7 @@
 //! Reading and writing elements, alone or in vectors.
 
-use melior::ir::{Attribute, Type};
 use melior::ir::attribute::{DenseI32ArrayAttribute, IntegerAttribute, TypeAttribute};
+use melior::ir::{Attribute, Type};
 use thrust_ir::{BinaryOp, CompareOp};
 
 use super::code::Code;

@@ -125,7 +125,9 @@ impl Nest {
         let outer = &self.axes[..self.axes.len() - 1 - usize::from(self.turned.is_some())];
         point.nest(outer, tile, &roots, &|point| match &self.turned {
             None => point.sweep(sweep, columns, |mut point| {
-                if AHEAD > 0 && !self.reduces { point.prefetch(&frame.round(&roots, sweep.axis), sweep.axis, AHEAD); }
+                if AHEAD > 0 && !self.reduces {
+                    point.prefetch(&frame.round(&roots, sweep.axis), sweep.axis, AHEAD);
+                }
                 store(&mut point)
             }),
             Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {

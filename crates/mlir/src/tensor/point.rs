@@ -48,7 +48,16 @@ impl<'f, 'c> Point<'f, 'c> {
     pub fn new(frame: &'f Frame<'c>) -> Point<'f, 'c> {
         let (positions, count) = (vec![None; frame.axes.len()], frame.exprs.len());
         let (values, views) = (vec![None; count], vec![None; count]);
-        Point { frame, bound: Axes::NONE, positions, vector: None, values, views, kept: Vec::new(), streams: frame.code.fact(false) }
+        Point {
+            frame,
+            bound: Axes::NONE,
+            positions,
+            vector: None,
+            values,
+            views,
+            kept: Vec::new(),
+            streams: frame.code.fact(false),
+        }
     }
 
     pub fn at(&self, axis: AxisId, position: Int<'c>) -> Point<'f, 'c> {
@@ -280,7 +289,8 @@ impl<'f, 'c> Point<'f, 'c> {
 
     /// Asks for what those loads will read once the axis is that much further.
     pub fn prefetch(&self, loads: &[ExprId], axis: AxisId, distance: i64) {
-        let (ahead, count) = (self.at(axis, self.position(axis) + distance), self.lanes().map_or(1, |lanes| lanes.count));
+        let (ahead, count) =
+            (self.at(axis, self.position(axis) + distance), self.lanes().map_or(1, |lanes| lanes.count));
         for &id in loads {
             if let ExprKind::Load { input, index, .. } = &self.frame.group.exprs[id].kind
                 && index.lookups.is_empty()

@@ -125,7 +125,9 @@ pub fn along_row<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>, range: Range<'c>) -
             if let Some(axis) = next_row {
                 point.prefetch(&loads, axis, NEXT_ROW);
             }
-            if ROW_AHEAD > 0 && passes.len() == 1 { point.prefetch(&loads, pass.axis, ROW_AHEAD); }
+            if ROW_AHEAD > 0 && passes.len() == 1 {
+                point.prefetch(&loads, pass.axis, ROW_AHEAD);
+            }
             pass.step(&mut point, state)
         });
         pass.widen(&pass.collapse(state))
