@@ -7,7 +7,8 @@ use std::ops::Deref;
 use melior::dialect::llvm::r#type::{function, void};
 use melior::ir::attribute::{DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, TypeAttribute};
 use melior::ir::operation::{OperationLike, OperationResult};
-use melior::ir::{AffineExpr, AffineMap, BlockLike, BlockRef, Region, Type, ValueLike};
+use melior::ir::{AffineExpr, AffineMap, BlockLike, BlockRef, OperationRef, Region, Type, ValueLike};
+use mlir_sys::MlirOperation;
 
 use super::Vectors;
 use super::number::{Int, IntoInt, Range};
@@ -103,7 +104,7 @@ impl<'c> Code<'c> {
     pub fn stack(&self, bytes: i64) -> Value<'c> {
         let entry = self.entry.get();
         // SAFETY: the operation lives as long as the module; only the borrow of `entry` is dropped.
-        let first = entry.first_operation().map(|first| unsafe { melior::ir::OperationRef::from_raw(first.to_raw()) });
+        let first = entry.first_operation().map(|first| unsafe { OperationRef::from_raw(first.to_raw()) });
         self.elsewhere(entry, first, || {
             let alloca = self.op("llvm.alloca", &[self.integer(self.integer_type(64), bytes)]);
             let alloca = alloca.with("elem_type", TypeAttribute::new(self.integer_type(8)));
@@ -154,12 +155,26 @@ impl<'c> Code<'c> {
         }
     }
 
+    /// The operation that gives the number, if that lies outside all loops and branches.
+    fn top_level_definition(&self, number: Int<'c>) -> Option<MlirOperation> {
+        let owner = OperationResult::try_from(number.value()).ok()?.owner().to_raw();
+        // SAFETY: the operation belongs to the module.
+        (unsafe { mlir_sys::mlirOperationGetBlock(owner) }.ptr == self.entry.get().to_raw().ptr).then_some(owner)
+    }
+
     /// Whether the affine dialect takes it as a bound.
     fn is_invariant(&self, number: Int<'c>) -> bool {
-        let block = || {
-            OperationResult::try_from(number.value()).ok().and_then(|result| Some(result.owner().block()?.to_raw().ptr))
-        };
-        number.known().is_some() || block() == Some(self.entry.get().to_raw().ptr)
+        number.known().is_some() || self.top_level_definition(number).is_some()
+    }
+
+    /// An invariant number as an `index`, which has to be defined at the top level too.
+    fn symbol(&self, number: Int<'c>) -> Value<'c> {
+        // SAFETY: both operations belong to the module.
+        let next = self.top_level_definition(number).and_then(|definition| unsafe {
+            OperationRef::from_option_raw(mlir_sys::mlirOperationGetNextInBlock(definition))
+        });
+        let cast = || self.op("arith.index_cast", &[number.value()]).value(Type::index(self.context));
+        self.elsewhere(self.entry.get(), next, cast)
     }
 
     fn affine_loop(
@@ -174,7 +189,7 @@ impl<'c> Code<'c> {
             Some(number) => (AffineMap::constant(self.context, number), Vec::new()),
             None => {
                 let map = AffineMap::new(self.context, 0, 1, &[AffineExpr::symbol(self.context, 0)]);
-                (map, vec![self.op("arith.index_cast", &[bound.value()]).value(index)])
+                (map, vec![self.symbol(bound)])
             }
         });
         let types = types_of(carried);
