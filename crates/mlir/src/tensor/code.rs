@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use melior::dialect::llvm::r#type::{function, void};
 use melior::ir::attribute::{DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, TypeAttribute};
-use melior::ir::operation::{OperationLike, OperationResult};
+use melior::ir::operation::OperationResult;
 use melior::ir::{AffineExpr, AffineMap, BlockLike, BlockRef, OperationRef, Region, Type, ValueLike};
 use mlir_sys::MlirOperation;
 
