@@ -20,18 +20,17 @@ class Case:
     element: str = "f32"
 
 
-HELPERS = """
-import std::tensor;
-
+HELPERS = {
+    "gelu": """
 fn gelu(x: Tensor[f32]) Tensor[f32] {
     return 0.5 * x * (1.0 + tensor::tanh(0.7978845608 * (x + 0.044715 * x * x * x)));
-}
-
+}""",
+    "softmax": """
 fn softmax(x: Tensor[f32]) Tensor[f32] {
     var e := tensor::exp(x - tensor::max(x, -1));
     return e / tensor::sum(e, -1);
+}""",
 }
-"""
 
 
 def gelu(np: Any, x: Any) -> Any:

@@ -73,7 +73,8 @@ def source(case: Case, run_time_extents: bool) -> str:
         return f"{name}: Tensor[{case.element}; {extents}]"
 
     parameters = ", ".join(parameter(name, shape) for name, shape in case.parameters.items())
-    return f"{HELPERS}\nfn run({parameters}) Tensor[{case.element}] @public {{\n{case.body}\n}}\n"
+    helpers = "".join(text for name, text in HELPERS.items() if name in case.body)
+    return f"import std::tensor;{helpers}\nfn run({parameters}) Tensor[{case.element}] @public {{\n{case.body}\n}}\n"
 
 
 def build(options: argparse.Namespace, directory: Path, text: str) -> tuple[Any, float]:
