@@ -228,6 +228,7 @@ impl<'a> Analyzer<'a> {
             (TyKind::Pointer { to: target, .. }, _) if self.types_match(target, to, span) => {
                 format!("to use the value that it points at, write `deref {text}`")
             }
+            (TyKind::Thin { .. }, TyKind::Thin { .. }) => format!("write `{text} as ptr as {}`", self.show(to)),
             (
                 TyKind::Array { .. } | TyKind::Thin { .. } | TyKind::Pointer { .. },
                 TyKind::Pointer { .. } | TyKind::Thin { .. },
