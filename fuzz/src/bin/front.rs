@@ -52,6 +52,10 @@ impl thrust_sema::Host for Host<'_> {
     }
 }
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    thrust_fuzz::mutate_text(data, size, max_size, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (triple, cpu) = ("x86_64-unknown-linux-gnu".into(), "x86-64".into());
     let target = Target { triple, cpu, features: vec!["sse2".into()], layout: DataLayout::X86_64 };

@@ -1,6 +1,10 @@
 //! Any text is checked with every span in place. Valid text formats to a fixed point, with all its comments.
 #![no_main]
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    thrust_fuzz::mutate_text(data, size, max_size, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (sources, file) = thrust_fuzz::source(bytes);
     let text = sources.file(file).text();

@@ -5,6 +5,10 @@ use thrust_diagnostics::Style;
 use thrust_toy::source::{self, Failure};
 use thrust_toy::{Chapter, dialect};
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    thrust_fuzz::mutate_text(data, size, max_size, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (sources, file) = thrust_fuzz::source(bytes);
     let module = match source::parse(sources.file(file), Chapter::LAST) {
