@@ -80,7 +80,9 @@ impl Tools {
 
     fn command(&self, step: &str) -> Command {
         let mut command = Command::new("timeout");
-        command.arg(SECONDS_ALLOWED).env("MESA_SHADER_CACHE_DISABLE", "true");
+        command.arg(SECONDS_ALLOWED);
+        // Each shader runs once, so lavapipe need neither keep nor optimise it.
+        command.env("MESA_SHADER_CACHE_DISABLE", "true").env("GALLIVM_PERF", "nopt");
         for word in step.split(' ') {
             match word {
                 "thrustc" => command.arg(&self.compiler).args(["main.thrust", "--disable-all-warnings"]),

@@ -76,13 +76,15 @@ impl Generator {
         let state = Type::Struct(self.add_struct(false), None);
         let initial = self.expression(&state, 0);
         let constants = (0..self.random.usize(..=2)).map(|_| self.constant()).collect();
-        for _ in 0..self.random.usize(1..=3) {
+        // Most faults show in small programs too, and those are quicker to compile.
+        let size = self.pick(&[1, 1, 1, 1, 1, 2, 2, 3]);
+        for _ in 0..size {
             let function = self.helper();
             self.functions.push(function);
         }
         let pointer = Type::Pointer(state.clone().into());
         self.context = Context::default();
-        let entry = self.function(vec![Type::Int(Int::U64), pointer.clone()], 12);
+        let entry = self.function(vec![Type::Int(Int::U64), pointer.clone()], 4 * size);
         let entry = Function { attribute: " @noInline", ..entry };
         let audit = self.audit(pointer, &state);
         let inputs =
@@ -169,7 +171,7 @@ impl Generator {
             types.push(if types.len() < 3 && self.one_in(4) { Type::Pointer(ty.into()) } else { ty });
         }
         let attribute = self.pick(&["", "", " @noInline", " @noInline", " @alwaysInline"]);
-        Function { attribute, ..self.function(types, 4) }
+        Function { attribute, ..self.function(types, 3) }
     }
 
     fn function(&mut self, types: Vec<Type>, statements: u32) -> Function {
