@@ -305,6 +305,8 @@ class Case:
         axis, indices = self.indices(x)
         require(x.element != "bool" and x.array.ndim + indices.array.ndim <= 6)
         values = self.fresh(x.element, x.array.shape[:axis] + indices.array.shape + x.array.shape[axis + 1 :])
+        if self.rng.random() < 0.3:
+            values = Value("1", x.array.dtype.type(1), [])
         array = x.array.copy()
         np.add.at(array, (slice(None),) * axis + (indices.array,), values.array)
         return Value(f"tensor::scatterAdd({x.text}, {indices.text}, {values.text}, {axis})", array, x.known, x.exact)

@@ -19,6 +19,7 @@ CASES = [
     ("tanh(x * y + row) * transpose(y) - 1.0", ["elementwise"]),
     ("concat(pad(exp(x), 0, 1, 1, 0.0), slice(y + 1.0, 0, 1, 3), 0) * 2.0", ["elementwise"]),
     ("slice(pad(x, 1, 1, 1, 0.0), 1, 0, 5) + slice(pad(x, 1, 1, 1, 0.0), 1, 2, 7)", ["elementwise"]),
+    ("update(x, slice(x, 0, 2, dim(x, 0)) - slice(x, 0, 0, dim(x, 0) - 2), 1, 0)", ["elementwise"]),
     ("sqrt(sum(x * y, 0))", ["reduce"]),
     ("softmax(x * 0.5 + row)", ["rows"]),
     ("normalise(x) * row + row", ["rows"]),

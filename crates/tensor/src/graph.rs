@@ -234,6 +234,19 @@ impl Graph {
         slots
     }
 
+    /// Whether a part is computed from a tensor and covers nearly all of it, as the result of a stencil does.
+    pub fn rewrites_most(&self, whole: NodeId, part: NodeId) -> bool {
+        const MAX_VISITS: usize = 200;
+        let covers = |(whole, part): (&Poly, &Poly)| match ((whole - part).constant(), whole.constant()) {
+            (Some(border), Some(extent)) => border <= extent / 4,
+            (border, _) => border.is_some(),
+        };
+        let mut pending = std::collections::VecDeque::from([part]);
+        let reached = std::iter::from_fn(|| pending.pop_front().inspect(|&node| pending.extend(&self[node].operands)));
+        self.shape(whole).iter().zip(&self.shape(part)).all(covers)
+            && reached.take(MAX_VISITS).any(|node| node == whole)
+    }
+
     /// What has to be computed before `change`, for it to be the last reader of the tensor that it changes.
     pub fn earlier_readers(&self, change: NodeId) -> Vec<NodeId> {
         let base = self[change].operands[0];

@@ -321,8 +321,9 @@ impl<'a> Analyzer<'a> {
     fn promote(&mut self, value: NodeId, promotions: &[Ty]) -> Option<NodeId> {
         let (mut value, own) = (self.natural(value)?, self.own_type(value));
         if self.reaches_tensor(own, self.nodes[value].span) {
-            let diagnostic = self.raw_memory_error("an extra argument", own, self.nodes[value].span);
-            return self.fail(diagnostic.help("`tensor::print` prints a tensor"));
+            let helps = vec!["print it with `tensor::print`, or pass an element: `x->[i]`".into()];
+            return self
+                .fail(Diagnostic { helps, ..self.raw_memory_error("an extra argument", own, self.nodes[value].span) });
         }
         if let Some(pair) = promotions.chunks(2).find(|pair| self.types.bare(pair[0]) == self.types.bare(own)) {
             value = self.cast_settled(value, pair[1], self.nodes[value].span)?;

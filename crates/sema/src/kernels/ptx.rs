@@ -151,10 +151,9 @@ impl<'a> Analyzer<'a> {
             Class::Integer => (is_integer, "an integer"),
             Class::Bits => (is_integer || is_float, "a number"),
             Class::Float => (is_float, "a float"),
-            Class::Block => (
-                self.types.is_aggregate(ty) && self.is_plain_type(ty, at, &mut Default::default()),
-                "plain data",
-            ),
+            Class::Block => {
+                (self.types.is_aggregate(ty) && self.is_plain_type(ty, at, &mut Default::default()), "plain data")
+            }
         };
         if fits && self.layout(ty).size == bytes {
             return self.concrete(value);

@@ -103,6 +103,9 @@ impl<'a> Analyzer<'a> {
         };
         let (align, is_on_heap) =
             (self.alignment(syntax.attributes), self.attribute(syntax.attributes, "@heap").is_some());
+        if is_on_heap {
+            self.refuse_tensors("the heap", ty, span);
+        }
         let (id, access) = (self.add_variable(syntax.name, ty, align, is_on_heap), self.access(syntax.modifiers));
         let is_accidental_byte =
             written.is_none() && ty == Ty::U8 && matches!(syntax.value.map(|value| value.kind), Some(ExprKind::Int(_)));

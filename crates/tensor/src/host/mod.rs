@@ -66,6 +66,8 @@ struct Stretch {
     graph: Graph,
     /// For values of the old body.
     nodes: FxHashMap<Value, NodeId>,
+    /// Nodes that the current instruction made for its operands, and holds until it ends.
+    pinned: Vec<NodeId>,
     /// Buffers that may be null, and whose extents have not been read.
     unopened: FxHashSet<NodeId>,
     /// What was read at an address, while nothing can have changed it.

@@ -18,12 +18,12 @@ impl Host<'_, '_> {
     pub(super) fn node(&mut self, value: Value) -> NodeId {
         let ty = self.code.old[value].ty;
         if !self.is_tensor(ty) {
-            return self.stretch.graph.add(Operation::Scalar(self.code.get(value)), &[], ty, &[]);
+            let scalar = self.stretch.graph.add(Operation::Scalar(self.code.get(value)), &[], ty, &[]);
+            return self.pin(scalar);
         }
         let node = self.stretch.nodes.get(&value).copied().unwrap_or_else(|| {
             let null = self.adopt(self.code.get(value), ty, None);
-            self.stretch.graph.nodes[null].holds = 1;
-            null
+            self.pin(null)
         });
         if self.stretch.unopened.remove(&node) {
             let tensor = self.elements(node);
@@ -40,6 +40,12 @@ impl Host<'_, '_> {
             };
             self.stretch.graph.nodes[node].recipe.shape = extents.map(read).collect();
         }
+        node
+    }
+
+    fn pin(&mut self, node: NodeId) -> NodeId {
+        self.stretch.graph.nodes[node].holds += 1;
+        self.stretch.pinned.push(node);
         node
     }
 

@@ -89,6 +89,7 @@ impl Host<'_, '_> {
         self.code.old[user].op.for_each_operand(|operand| {
             stretch.nodes.get(&operand).into_iter().for_each(|&node| stretch.graph.drop_hold(node));
         });
+        stretch.pinned.drain(..).for_each(|node| stretch.graph.drop_hold(node));
         let unused = stretch.graph.collect();
         self.free(unused);
     }

@@ -240,6 +240,25 @@ impl Host<'_, '_> {
         [&shape[..axis], &self.shape(indices), &shape[axis + 1..]].concat()
     }
 
+    /// An `update` as one pass over the whole, which needs no temporary for the part.
+    fn overlay(&mut self, x: NodeId, part: NodeId, starts: &[Poly]) -> NodeId {
+        let (whole, element) = (self.shape(x), self.stretch.graph[x].element);
+        let [inside, outside, filler] = [(1, TypeId::BOOL), (0, TypeId::BOOL), (0, element)].map(|(bits, ty)| {
+            let scalar = self.code.out.constant(bits, ty);
+            self.stretch.graph.add(Operation::Scalar(scalar), &[], ty, &[])
+        });
+        let graph = &mut self.stretch.graph;
+        let inside = graph.view(inside, Vec::new(), &graph.shape(part));
+        let [mask, part] = [(inside, outside), (part, filler)].map(|(inner, around)| {
+            starts.iter().enumerate().fold(inner, |inner, (axis, start)| {
+                let (pad, shape) = (Operation::Pad { axis, before: start.clone() }, graph.shape(inner));
+                let padded = with_extent(&shape, axis, whole[axis].clone());
+                if padded == shape { inner } else { graph.add(pad, &[inner, around], graph[inner].element, &padded) }
+            })
+        });
+        graph.pointwise(Pointwise::Select, &[mask, part, x], element)
+    }
+
     fn combination(&mut self, kind: &TensorKind, x: NodeId, rest: &[Value], ty: TypeId) -> NodeId {
         let shape = self.shape(x);
         let (operation, operands, shape) = match *kind {
@@ -289,6 +308,9 @@ impl Host<'_, '_> {
                 for ((start, extent), whole) in starts.iter().zip(self.shape(part)).zip(&shape) {
                     let cause = other_fault("a part of shape {} at {} does not lie inside the shape {}", &parts);
                     self.require_ordered(&[start, &(whole - &extent)], &cause);
+                }
+                if self.stretch.graph.rewrites_most(x, part) {
+                    return self.overlay(x, part, &starts);
                 }
                 (Operation::Update(starts), vec![x, part], shape)
             }
