@@ -47,20 +47,19 @@ impl Hasher for Folded {
         let long = |at: usize| u64::from_ne_bytes(bytes[at..at + 8].try_into().unwrap());
         let short = |at: usize| u64::from(u32::from_ne_bytes(bytes[at..at + 4].try_into().unwrap()));
         let size = bytes.len();
-        let mut state = self.seeds[0].wrapping_add((size as u64).wrapping_mul(GOLDEN_STEP));
-        let (first, last) = match size {
-            17.. => {
-                for at in (0..size - 16).step_by(16) {
+        let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+        self.digest = match size {
+            8.. => {
+                let mut state = self.seeds[0].wrapping_add((size as u64).wrapping_mul(GOLDEN_STEP));
+                for at in (0..size.saturating_sub(16)).step_by(16) {
                     state = fold(long(at) ^ state, long(at + 8) ^ self.seeds[1]);
                 }
-                (long(size - 16), long(size - 8))
+                fold(long(size.saturating_sub(16)) ^ state, long(size - 8) ^ self.seeds[1])
             }
-            8.. => (long(0), long(size - 8)),
-            4.. => (short(0), short(size - 4)),
-            1.. => (u64::from(bytes[0]) << 8 | u64::from(bytes[size / 2]), u64::from(bytes[size - 1])),
-            0 => (0, 0),
+            4.. => short(0) | short(size - 4) << (8 * (size - 4)),
+            1.. => byte(0) | byte(size / 2) | byte(size - 1),
+            0 => 0,
         };
-        self.digest = fold(first ^ state, last ^ self.seeds[1]);
     }
 
     fn finish(&self) -> u64 {

@@ -9,7 +9,11 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-WORKLOADS = ["hashmap", "vector_string"]
+# Each part gets a process of its own, because glibc adapts its allocator to what a process has freed.
+WORKLOADS = {
+    "hashmap": ["5,000 integer keys", "1,000,000 integer keys", "word count"],
+    "vector_string": ["push, map, filter, pop", "append", "split, join, replace"],
+}
 
 # Each of these prints one number, so that only the use of the library differs.
 BARE = """fn printf(format: CString) s32 @arbitraryArgs @extern("printf");
@@ -42,9 +46,9 @@ def compare(workload: str, thrustc: str, runs: int, folder: Path) -> None:
     seconds: dict[str, list[list[float]]] = {}
     checksums: dict[str, str] = {}
     for _ in range(runs):
-        for side, program in enumerate(programs):
-            for line in output_of(program).splitlines():
-                part, checksum, took = line.split("\t")
+        for part in WORKLOADS[workload]:
+            for side, program in enumerate(programs):
+                checksum, took = output_of(program, part).split()
                 if checksums.setdefault(part, checksum) != checksum:
                     raise SystemExit(f"{workload}, {part}: the two programs disagree")
                 seconds.setdefault(part, [[], []])[side].append(float(took))

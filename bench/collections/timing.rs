@@ -21,8 +21,12 @@ impl Random {
     }
 }
 
+/// Runs the work if the program's argument names it.
 pub fn measure(name: &str, work: fn() -> u64) {
+    if std::env::args().nth(1).as_deref() != Some(name) {
+        return;
+    }
     let start = Instant::now();
     let checksum = work();
-    println!("{name}\t{checksum}\t{:.6}", start.elapsed().as_secs_f64());
+    println!("{checksum} {:.6}", start.elapsed().as_secs_f64());
 }
