@@ -1,9 +1,12 @@
 //! Turning jumps over several levels into flags.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use thrust_ir::{Access, Body, Inst, Local, Op, RegionId, TypeId, Types, Value};
 
 use crate::{Rewriter, Step, rewrite};
+
+/// Each exit from a block nests what follows it one level deeper, so a block with more becomes a loop of one round.
+const MAX_NESTED_EXITS: usize = 32;
 
 /// Gives a body with no `Block` and no `If` that has a value, in which `Break` and `Continue` name the innermost loop
 /// and no jump leaves a loop's step. `Return` stays.
@@ -13,11 +16,11 @@ pub fn flatten_exits(types: &mut Types, body: &Body) -> Body {
         rewriter: Rewriter::new(types, &body),
         scopes: Vec::new(),
         flags: FxHashMap::default(),
-        jumps: FxHashSet::default(),
+        jumps: FxHashMap::default(),
     };
     body.walk(Body::ROOT, &mut |_, inst| match inst.op {
-        Op::Break(target) => _ = flattener.jumps.insert(Jump::Break(target)),
-        Op::Continue(target) => _ = flattener.jumps.insert(Jump::Continue(target)),
+        Op::Break(target) => *flattener.jumps.entry(Jump::Break(target)).or_default() += 1,
+        Op::Continue(target) => *flattener.jumps.entry(Jump::Continue(target)).or_default() += 1,
         _ => {}
     });
     flattener.sequence(&body.regions[Body::ROOT].insts);
@@ -83,8 +86,8 @@ struct Flattener<'a> {
     rewriter: Rewriter<'a>,
     scopes: Vec<Scope>,
     flags: FxHashMap<Jump, Value>,
-    /// Those that the body makes.
-    jumps: FxHashSet<Jump>,
+    /// How often the body makes each.
+    jumps: FxHashMap<Jump, usize>,
 }
 
 impl Flattener<'_> {
@@ -93,7 +96,7 @@ impl Flattener<'_> {
     }
 
     fn set_flag(&mut self, jump: Jump, to: bool) {
-        if self.jumps.contains(&jump) {
+        if self.jumps.contains_key(&jump) {
             let out = &mut self.rewriter.out;
             let flag = *self.flags.entry(jump).or_insert_with(|| out.temporary(TypeId::BOOL));
             let to = out.constant(to.into(), TypeId::BOOL);
@@ -156,8 +159,11 @@ impl Flattener<'_> {
                         break;
                     }
                 }
+                Op::Block(body) if self.jumps.get(&Jump::Break(value)) > Some(&MAX_NESTED_EXITS) => {
+                    pending.merge(self.repeat(value, body, None));
+                }
                 Op::Block(body) => pending.merge(self.skippable(Jump::Break(value), &old.regions[body].insts)),
-                Op::Loop { body, step } => pending.merge(self.repeat(value, body, step)),
+                Op::Loop { body, step } => pending.merge(self.repeat(value, body, Some(step))),
                 Op::Break(target) => pending.merge(self.start_jump(Jump::Break(target))),
                 Op::Continue(target) => pending.merge(self.start_jump(Jump::Continue(target))),
                 // After arms that only set flags, this place is reached.
@@ -216,11 +222,13 @@ impl Flattener<'_> {
         Pending { here: vec![jump], after_loop: Vec::new() }
     }
 
-    fn repeat(&mut self, value: Value, body: RegionId, step: RegionId) -> Pending {
+    /// Without a step, the body runs once.
+    fn repeat(&mut self, value: Value, body: RegionId, step: Option<RegionId>) -> Pending {
         let old = self.rewriter.old;
         let mut step_jumps = false;
-        old.walk(step, &mut |_, inst| step_jumps |= inst.op.is_terminator());
-        let (body, step) = (&old.regions[body].insts[..], &old.regions[step].insts[..]);
+        step.into_iter().for_each(|step| old.walk(step, &mut |_, inst| step_jumps |= inst.op.is_terminator()));
+        let runs_once = step.is_none();
+        let (body, step) = (&old.regions[body].insts[..], step.map_or(&[][..], |step| &old.regions[step].insts));
 
         self.set_flag(Jump::Break(value), false);
         let label = self.rewriter.out.label();
@@ -232,7 +240,11 @@ impl Flattener<'_> {
                 pending
             } else {
                 this.set_flag(Jump::Continue(value), false);
-                this.sequence(body)
+                let pending = this.sequence(body);
+                if runs_once {
+                    this.rewriter.out.effect(Op::Break(label));
+                }
+                pending
             }
         });
         let (step, _) = self.nested(|this| this.sequence(if step_jumps { &[] } else { step }));

@@ -16,7 +16,7 @@ mod words;
 pub(crate) use arithmetic::written_out;
 
 use thrust_diagnostics::{Diagnostic, Span};
-use thrust_ir::{Body, Constant, GlobalId, IndexVec, Kernel, Op, Program, TypeId, Value};
+use thrust_ir::{Body, Constant, GlobalId, IndexVec, Kernel, Op, Program, RegionId, TypeId, Value};
 
 pub use self::interface::{Arguments, MAX_PUSH_CONSTANT_BYTES};
 pub use crate::cuda::Launcher;
@@ -24,6 +24,8 @@ use crate::exits::without_if_values;
 use crate::{Emitter, Flat, flatten_exits, simplify, sweep};
 
 const NOT_IN_SPIRV: &str = "E0202";
+/// SPIR-V allows 1,023, and counts some places twice.
+const MAX_NESTING: usize = 500;
 
 /// What a device has beyond 32-bit integers and floats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -139,12 +141,23 @@ fn lower(
     let mut body = flatten_exits(types, &body);
     sweep(&mut body, 0);
 
+    if let Some(span) = too_deep(&body, Body::ROOT, 0) {
+        let what = format!("nest more than {MAX_NESTING} branches and loops");
+        return refuse(span, what, "each `elif` is one more level", "look the case up in an array");
+    }
     let float64 = first_float64(&body);
     if let Some(span) = float64.filter(|_| !abilities.float64) {
         let help = "add `--spirv-features +Float64`, or compute in `f32`";
         return refuse(span, "use `f64` without the capability `Float64`", "this is an `f64`", help);
     }
     Ok(Shader { body, resources, arguments, float64 })
+}
+
+fn too_deep(body: &Body, region: RegionId, depth: usize) -> Option<Span> {
+    body.regions[region].insts.iter().map(|&value| &body[value]).find_map(|inst| {
+        let within = |nested| if depth < MAX_NESTING { too_deep(body, nested, depth + 1) } else { Some(inst.span) };
+        inst.op.regions().find_map(within)
+    })
 }
 
 fn first_float64(body: &Body) -> Option<Span> {

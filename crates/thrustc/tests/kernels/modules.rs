@@ -203,6 +203,14 @@ fn a_pointer_of_two_buffers_is_refused_with_its_calls() {
     .is_refused(&["E0202", "more than one variable or buffer", "kernels.thrust:2:", "`either` calls `bump`"]);
 }
 
+fn many_early_returns_do_not_nest() {
+    let cases: String = (0..1100).map(|case| format!("if n == {case} {{ return {}; }}\n", case * 7 % 11)).collect();
+    let text = format!(
+        "fn pick(n: u32) u32 {{ {cases} return 0; }} fn look(x: ptr[u32]) @kernel(1) {{ x->[0] = pick(x->[1]); }}"
+    );
+    assert_eq!(operands(&Source::new(&text).module(""), "OpLoopMerge").len(), 1);
+}
+
 fn a_number_is_no_pointer() {
     Source::new("fn poke(address: u64) @kernel(1) { (address as ptr[u32])->[0] = 1; }")
         .is_refused(&["E0202", "make a pointer of a number"]);
@@ -239,6 +247,7 @@ pub fn trials() -> Vec<Trial> {
         the_assembly_assembles,
         reflection_tells_how_to_bind,
         a_pointer_of_two_buffers_is_refused_with_its_calls,
+        many_early_returns_do_not_nest,
         a_number_is_no_pointer,
         f64_needs_its_capability,
         a_file_without_kernels_gives_no_module,

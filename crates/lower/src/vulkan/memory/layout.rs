@@ -8,6 +8,8 @@ use crate::vulkan::{Abilities, Lowered, Storage, refuse};
 
 /// An instruction has at most 65,535 words, and a constant array is one instruction.
 const MAX_CONSTANT_CELLS: u64 = 65_532;
+/// A limit of SPIR-V's.
+const MAX_FIELDS: usize = 16_383;
 /// Offsets have 32 bits.
 const MAX_VARIABLE_BYTES: u64 = i32::MAX as u64;
 
@@ -62,7 +64,11 @@ fn has_legal_layout(types: &Types, ty: TypeId, usage: &Usage) -> bool {
     let is_legal_part = |part| types.layout(part).size > 0 && has_legal_layout(types, part, usage);
     match (&types[ty], types.structure(ty)) {
         (&(Type::Array { element, .. } | Type::Vector { lane: element, .. }), _) => is_legal_part(element),
-        (_, Some(structure)) => !structure.packed && structure.fields.iter().all(|field| is_legal_part(field.ty)),
+        (_, Some(structure)) => {
+            !structure.packed
+                && structure.fields.len() <= MAX_FIELDS
+                && structure.fields.iter().all(|field| is_legal_part(field.ty))
+        }
         _ => matches!(ty, TypeId::U32 | TypeId::S32 | TypeId::F32) || usage.types.contains(&ty),
     }
 }

@@ -4,6 +4,7 @@
 mod access;
 mod address;
 mod layout;
+mod reuse;
 mod targets;
 
 use rustc_hash::FxHashMap;
@@ -25,6 +26,7 @@ enum Root {
 }
 
 pub(super) fn lower(types: &mut Types, body: &Body, resources: &mut Resources, abilities: Abilities) -> Lowered<Body> {
+    let body = &reuse::separate(types, body);
     let targets = Targets::of(types, body)?;
     let plain = plain_locals(types, body);
     let mut rewriter = Rewriter::new(types, body);
