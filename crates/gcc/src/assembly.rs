@@ -26,7 +26,8 @@ impl File<'_> {
             let output = format!("\"=&{}\"(_result)", self.register_class(signature.result));
             format!("{} _result; {} return _result;", self.ty(signature.result), statement(&output))
         };
-        format!("\n{}{prototype} {{ {body} }}\n", self.line(assembly.span))
+        // The assembler's errors name this line.
+        format!("\n{}{prototype} {{ {body} }}\n", self.line_directive(assembly.span))
     }
 
     fn register_class(&self, ty: TypeId) -> char {

@@ -137,6 +137,10 @@ impl Writer<'_, '_> {
         !region.insts.last().is_some_and(|&last| self.body[last].op.is_terminator())
     }
 
+    fn is_empty(&self, region: RegionId) -> bool {
+        self.body.regions[region].insts.is_empty()
+    }
+
     fn nested(&mut self, opening: &str, id: RegionId, result: Option<Value>) {
         self.statement(opening);
         self.depth += 1;
@@ -164,10 +168,14 @@ impl Writer<'_, '_> {
             self.span = inst.span;
         }
         match inst.op {
+            Op::If { condition, then, otherwise } if inst.ty == TypeId::VOID && self.is_empty(then) => {
+                self.nested(&format!("if (!{}) {{", self.value(condition)), otherwise, None);
+                self.statement("}");
+            }
             Op::If { condition, then, otherwise } => {
                 let result = (inst.ty != TypeId::VOID).then(|| self.bind(value, "")).map(|_| value);
                 self.nested(&format!("if ({}) {{", self.value(condition)), then, result);
-                if result.is_some() || !self.body.regions[otherwise].insts.is_empty() {
+                if result.is_some() || !self.is_empty(otherwise) {
                     self.nested("} else {", otherwise, result);
                 }
                 self.statement("}");

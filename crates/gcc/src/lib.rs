@@ -122,9 +122,11 @@ impl File<'_> {
 
     /// The directive that makes the next line of C stand for that place, if lines are wanted.
     fn line(&self, span: Span) -> String {
-        let Some(place) = self.contents.has_lines.then(|| self.sources.locate(span)).flatten() else {
-            return String::new();
-        };
+        if self.contents.has_lines { self.line_directive(span) } else { String::new() }
+    }
+
+    fn line_directive(&self, span: Span) -> String {
+        let Some(place) = self.sources.locate(span) else { return String::new() };
         let path = self.sources.file(place.file).path().as_os_str();
         format!("#line {} {}\n", place.line, constant::string(path.as_encoded_bytes()))
     }

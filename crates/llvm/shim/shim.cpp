@@ -145,7 +145,12 @@ char *thrust_run_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, cons
     builder.registerModuleAnalyses(modules);
     builder.crossRegisterProxies(loops, functions, components, modules);
     ModulePassManager passes;
-    if (Error error = builder.parsePassPipeline(passes, pipeline))
+    // Parsing these names would overwrite the two choices about vectorising.
+    if (StringRef(pipeline) == "default<O1>")
+      passes = builder.buildPerModuleDefaultPipeline(OptimizationLevel::O1);
+    else if (StringRef(pipeline) == "default<Oz>")
+      passes = builder.buildPerModuleDefaultPipeline(OptimizationLevel::Oz);
+    else if (Error error = builder.parsePassPipeline(passes, pipeline))
       return message(toString(std::move(error)));
     passes.run(*unwrap(module), modules);
     return nullptr;

@@ -119,7 +119,11 @@ impl Part {
         let roots: FxHashSet<Item> = roots.into_iter().collect();
         for (item, exposure) in parts.iter_mut().flat_map(|part| &mut part.definitions) {
             let needed = shared.contains(item);
-            let merges = matches!(world, World::Open) && program.linkage(*item) != Linkage::Private;
+            // Even a closed world may be a static library, which is linked beside others with the same copies.
+            let merges = match world {
+                World::Open => program.linkage(*item) != Linkage::Private,
+                World::Closed { .. } => needed && program.linkage(*item) == Linkage::Shared,
+            };
             *exposure = match world {
                 _ if *exposure == Exposure::ForInlining => continue,
                 World::Closed { keep } if keep.iter().any(|symbol| symbol == program.symbol(*item)) => {

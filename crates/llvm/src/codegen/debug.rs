@@ -70,7 +70,8 @@ impl<'a> Debug<'a> {
     ) -> Option<Debug<'a>> {
         let options = part.options();
         let settings = options.debug.or(options.sanitizer.map(|_| Default::default()))?;
-        let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
+        // Not the real directory, so that a build gives the same bytes wherever it runs.
+        let directory = String::from(".");
         let (builder, is_optimised) = (module.debug_builder(), options.opt != OptLevel::O0);
         let path = part.units.first().map(|&unit| sources.file(program.units[unit].file).path().to_string_lossy());
         let main_file = builder.file(path.as_deref().unwrap_or("kernels"), &directory);

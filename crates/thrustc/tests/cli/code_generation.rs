@@ -141,7 +141,7 @@ fn sanitizers_instrument_the_code() {
     }
     project.removes(
         "asm",
-        "--sanitizer address",
+        "--sanitizer thread",
         &["--no-sanitize bounds", "--no-sanitize 'bounds;coverage'"],
         "out_of_bounds",
     );

@@ -14,12 +14,12 @@ impl Comparison {
     fn add(&mut self, name: &str, ty: &str, signature: &str, arguments: &str, shown: &str) {
         let id = self.count;
         self.count += 1;
-        self.declarations += &format!("intrinsic(\"llvm.{name}\") f{id}{signature} @public;\n");
+        self.declarations += &format!("intrinsic(\"llvm.{name}\") op{id}{signature} @public;\n");
         self.checks += &format!(
             "sum = 0;
             for var i: usize = 0; i < 1000; i++; {{
                 var x: {ty} = edges_{ty}->[i % 10]; var y: {ty} = edges_{ty}->[i / 10 % 10]; var z: {ty} = edges_{ty}->[i / 100];
-                var r := f{id}({arguments});
+                var r := op{id}({arguments});
                 sum = mix(sum, {shown});
             }}
             printf(\"{name} %llx\\n\", sum);\n"

@@ -11,6 +11,7 @@ mod general;
 mod housekeeping;
 mod import_c;
 mod kernels;
+mod libraries;
 mod linking;
 mod machine_code;
 mod optimiser;

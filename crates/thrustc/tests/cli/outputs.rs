@@ -129,11 +129,11 @@ fn printed_text_goes_to_the_clipboard() {
 fn equal_inputs_give_equal_bytes_from_any_folder_on_any_cores() {
     // Enough code for several modules at `O0`.
     let step = |index: usize| {
-        format!("fn f{index}(n: u32) u32 {{ {} return f{}(n); }}\n", "n = n * 3 + 1;".repeat(40), index + 1)
+        format!("fn step{index}(n: u32) u32 {{ {} return step{}(n); }}\n", "n = n * 3 + 1;".repeat(40), index + 1)
     };
     let source = (0..100).map(step).collect::<String>()
-        + "import std::io;\nfn f100(n: u32) u32 { return n; }\n"
-        + "fn main() s32 @public { io::print(\"%u\", f0(1)); return 0; }";
+        + "import std::io;\nfn step100(n: u32) u32 { return n; }\n"
+        + "fn main() s32 @public { io::print(\"%u\", step0(1)); return 0; }";
     let (first, second) = (Project::new(&source), Project::new(&source));
     for flags in ["", "-g -O2", "-g -gcc-backend", "-c", "-emit static", "-emit shared -g"] {
         first.thrustc(&format!("main.thrust -o out {flags}")).ok();

@@ -32,13 +32,15 @@ fn relocation_and_code_models_change_addressing() {
         fn main() s32 @public { return deref at(); }",
     );
     for backend in ["-llvm-backend", "-gcc-backend"] {
-        let fixed = ["-reloc-model static", "--reloc-model dynamic", "-reloc-model dynamic-no-pic"];
+        let fixed = ["-reloc-model static", "--reloc-model static"];
         project.removes("asm", &format!("{X86} {backend} -reloc-model pic"), &fixed, "n(%rip)");
         let far = ["-code-model large", "--code-model large"];
         project.adds("asm", &format!("{X86} {backend} -O1 -reloc-model static -code-model small"), &far, "movabsq");
         project.build_and_run(&format!("{backend} -reloc-model static")).exits(3);
     }
     project.adds("asm", &format!("{X86} -O1 -reloc-model static"), &["-code-model kernel"], "movq\t$");
+    let apple = "-target-triple i386-apple-darwin";
+    project.removes("asm", apple, &["-reloc-model dynamic", "-reloc-model dynamic-no-pic"], "$pb");
     project.build_and_run("-code-model medium").exits(3);
 }
 
