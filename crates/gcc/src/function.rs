@@ -1,13 +1,14 @@
 //! The body of a function.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use thrust_diagnostics::Span;
 use thrust_ir::{
-    Body, Call, Callee, Convention, FunctionId, IndexVec, Item, LocalId, Op, RegionId, Type, TypeId, Value,
+    Body, Call, Callee, Convention, FunctionId, IndexVec, Inst, Item, LocalId, Op, RegionId, Type, TypeId, Value,
 };
 
 use crate::File;
 use crate::constant::list;
+use crate::loops::{self, FastVersion};
 use crate::names::Names;
 
 /// A longer expression gets a variable, which bounds both GCC's recursion and the growth of repeated addresses.
@@ -31,6 +32,10 @@ pub struct Writer<'a, 'f> {
     pub operands: IndexVec<Value, Option<Operand>>,
     /// Whether a value is read once, in its own region, so that its expression can stand there.
     is_used_once: IndexVec<Value, bool>,
+    /// Whether only plain loads and stores see a local's address.
+    pub is_private: IndexVec<LocalId, bool>,
+    /// What the fast version of a loop has in place of some instructions.
+    replacements: FxHashMap<Value, String>,
     jumps: FxHashSet<(&'static str, Value)>,
     /// Where the instruction being written comes from.
     span: Span,
@@ -54,6 +59,8 @@ pub fn define<'f>(file: &mut File<'f>, function: FunctionId, body: &'f Body, ide
         locals,
         operands: body.insts.iter().map(|_| None).collect(),
         is_used_once: used_once(body),
+        is_private: loops::private_locals(body),
+        replacements: FxHashMap::default(),
         jumps: FxHashSet::default(),
         span,
         depth: 1,
@@ -62,7 +69,10 @@ pub fn define<'f>(file: &mut File<'f>, function: FunctionId, body: &'f Body, ide
     for (id, local) in body.locals.iter_enumerated().skip(signature.parameters.len()) {
         let is_stricter = u64::from(local.align) > writer.file.program.types.layout(local.ty).align;
         let align = if is_stricter { format!("_Alignas({}) ", local.align) } else { String::new() };
-        let declaration = format!("{align}{} {};", writer.file.ty(local.ty), writer.locals[id]);
+        // The test before a loop may read what the loop itself never would.
+        let is_read_ahead = writer.file.contents.versions_loops && writer.is_private[id];
+        let initial = if is_read_ahead && !writer.file.program.types.is_aggregate(local.ty) { " = {0}" } else { "" };
+        let declaration = format!("{align}{} {}{initial};", writer.file.ty(local.ty), writer.locals[id]);
         writer.statement(&declaration);
     }
     let goes_on = writer.region(Body::ROOT, None);
@@ -159,11 +169,41 @@ impl Writer<'_, '_> {
     }
 
     fn unreachable(&mut self) {
-        self.statement(if self.file.contents.traps { "__builtin_trap();" } else { "__builtin_unreachable();" });
+        self.statement(if self.file.contents.optimises { "__builtin_unreachable();" } else { "__builtin_trap();" });
+    }
+
+    /// Leaves the last brace open.
+    fn repeat(&mut self, opening: &str, label: Value, [body, step]: [RegionId; 2]) {
+        self.nested(opening, body, None);
+        self.close("next", label);
+        self.depth += 1;
+        self.region(step, None);
+        self.depth -= 1;
+    }
+
+    /// Stands before the loop itself. Its `end` label is the loop's, so leaving it skips that.
+    fn fast_loop(&mut self, label: Value, regions: [RegionId; 2], fast: FastVersion) {
+        let mut own_labels = vec![format!("next{}", label.index())];
+        let mut note = |value: Value, inst: &Inst| {
+            own_labels.extend(matches!(inst.op, Op::Block(_)).then(|| format!("end{}", value.index())));
+        };
+        regions.into_iter().for_each(|region| self.body.walk(region, &mut note));
+        self.statement(&format!("{{ __label__ {};", own_labels.join(", ")));
+        fast.before_test.iter().for_each(|declaration| self.statement(declaration));
+        self.statement(&format!("if ({}) {{", fast.enters));
+        fast.after_test.iter().for_each(|declaration| self.statement(declaration));
+        self.statement(&format!("if (__builtin_expect({}, 1))", fast.guard));
+        self.replacements = fast.replacements;
+        self.repeat("for (s64 _n = 0;; _n++) {{", label, regions);
+        self.replacements.clear();
+        self.statement("}}}");
     }
 
     fn instruction(&mut self, value: Value) {
         let inst = &self.body[value];
+        if let Some(replacement) = self.replacements.get(&value) {
+            return self.operands[value] = Some(Operand::Value(replacement.clone()));
+        }
         if inst.span != Span::NONE {
             self.span = inst.span;
         }
@@ -181,11 +221,12 @@ impl Writer<'_, '_> {
                 self.statement("}");
             }
             Op::Loop { body, step } => {
-                self.nested("for (;;) {{", body, None);
-                self.close("next", value);
-                self.depth += 1;
-                self.region(step, None);
-                self.depth -= 1;
+                if let Some(fast) =
+                    self.file.contents.versions_loops.then(|| loops::fast_version(self, value, [body, step])).flatten()
+                {
+                    self.fast_loop(value, [body, step], fast);
+                }
+                self.repeat("for (;;) {{", value, [body, step]);
                 self.close("end", value);
             }
             Op::Block(body) => {

@@ -9,6 +9,7 @@ mod constant;
 mod function;
 mod intrinsics;
 mod items;
+mod loops;
 mod memory;
 mod names;
 mod types;
@@ -62,8 +63,10 @@ pub struct Contents<'a> {
     pub arch: &'a str,
     /// Whether `#line` directives point into the Thrust source.
     pub has_lines: bool,
-    /// Whether code that cannot be reached stops the program, rather than being assumed away.
-    pub traps: bool,
+    /// Whether code that cannot be reached is assumed away, rather than stopping the program.
+    pub optimises: bool,
+    /// Whether loops may be written twice, for speed.
+    pub versions_loops: bool,
 }
 
 pub struct Translation {

@@ -96,7 +96,8 @@ impl Gcc<'_> {
             units: part.units(),
             arch: self.target.arch(),
             has_lines: options.debug.is_some() || options.sanitizer.is_some(),
-            traps: options.opt == OptLevel::O0,
+            optimises: options.opt != OptLevel::O0,
+            versions_loops: matches!(options.opt, OptLevel::O2 | OptLevel::O3) && options.sanitizer.is_none(),
         };
         Ok(thrust_gcc::translate(self.program, self.sources, &contents)?)
     }
