@@ -47,12 +47,13 @@ fn plan(trace: Trace, shape: &Shape) -> Option<FastVersion> {
         _ => return None,
     };
     trace.writer.file.program.types.int(trace.writer.body[left].ty)?;
-    let mut widenings = [&trace.in_addresses[..], &moving.widenings].concat();
+    let in_test = [&trace.before_test[..], &moving.widenings].concat();
+    let mut widenings = [&trace.in_addresses[..], &in_test].concat();
     widenings.sort();
     widenings.dedup();
     // GCC sees for itself that such a counter stops before it wraps.
     let is_evident = |widening: &Value| is_strict && step.abs() == 1 && trace.narrow(*widening).first == moving.first;
-    if trace.hoisted.is_empty() && widenings.iter().all(is_evident) {
+    if (trace.hoisted.is_empty() || trace.stores.is_empty()) && widenings.iter().all(is_evident) {
         return None;
     }
 
@@ -63,7 +64,7 @@ fn plan(trace: Trace, shape: &Shape) -> Option<FastVersion> {
     let mut replacements = FxHashMap::from_iter([(shape.test, "(_n < _trips)".to_owned())]);
     for widening in widenings {
         let (wide, narrow) = (&trace.values[&widening], trace.narrow(widening));
-        let last = if moving.widenings.contains(&widening) { "_trips" } else { "(_trips - 1)" };
+        let last = if in_test.contains(&widening) { "_trips" } else { "(_trips - 1)" };
         guards.push(stays_in_range(narrow, &wide.stride.text(), last));
         let index = format!("(__typeof__({}))((s64){} + _n * {})", wide.first, narrow.first, wide.stride.text());
         replacements.insert(widening, index);

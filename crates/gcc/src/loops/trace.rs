@@ -83,7 +83,8 @@ pub struct Trace<'t, 'a, 'f> {
     pub hoisted: Vec<Hoisted>,
     /// The address and the size of each store to memory.
     pub stores: Vec<(Option<Linear>, u64)>,
-    /// The widenings that addresses rely on.
+    /// The widenings that addresses rely on, before the loop's test and after it.
+    pub before_test: Vec<Value>,
     pub in_addresses: Vec<Value>,
 }
 
@@ -103,6 +104,7 @@ impl<'t, 'a, 'f> Trace<'t, 'a, 'f> {
             declarations_before_test: 0,
             hoisted: Vec::new(),
             stores: Vec::new(),
+            before_test: Vec::new(),
             in_addresses: Vec::new(),
         };
         trace.region(regions[0]);
@@ -125,6 +127,9 @@ impl<'t, 'a, 'f> Trace<'t, 'a, 'f> {
             self.is_certain &= !has_other_effect(self.writer.file.program, body, op);
             if value == self.shape.exit {
                 self.declarations_before_test = self.declarations.len();
+                // What stands before the test runs once more than the rest.
+                self.before_test = std::mem::take(&mut self.in_addresses);
+                self.stores.iter_mut().for_each(|(address, _)| *address = None);
             } else if op.regions().next().is_some() {
                 op.regions().for_each(|inner| self.nested(inner));
             } else if let Op::Store { address, value: stored, .. } = *op {

@@ -24,3 +24,4 @@ mod running;
 mod sanitizers;
 mod source_files;
 mod targets;
+mod versioned_loops;
