@@ -13,7 +13,7 @@ use crate::flags::words::{ARTEFACTS, STAGES};
 use crate::link::Image;
 use crate::lower::Lowered;
 use crate::pipeline::{Build, Root, forms};
-use crate::{Artefact, Goal, Result, Runnable, Stage};
+use crate::{Artefact, Goal, Result, Runnable, Stage, runtime};
 
 impl Build<'_> {
     /// Refuses, before any work is done, what the command line asks for and cannot get.
@@ -56,7 +56,10 @@ impl Build<'_> {
     fn make_executable(&mut self, program: &Program, roots: &[Root], lowered: &Lowered) -> Result<Option<Runnable>> {
         let options = self.options;
         let closed = !options.link.may_add_code() && options.run.libraries.is_empty();
-        let objects = self.linker_inputs(program, roots, lowered, closed)?;
+        let mut objects = self.linker_inputs(program, roots, lowered, closed)?;
+        if !objects.iter().any(|object| object.name == runtime::NAME) && self.given_objects_use_runtime() {
+            objects.push(self.runtime_object()?);
+        }
         let bytes = self.link(&objects, &Image::Executable)?;
         if options.goal == Goal::Run {
             return Runnable::new(&bytes, options, self.sanitizer().is_some()).map(Some);

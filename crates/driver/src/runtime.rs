@@ -1,5 +1,7 @@
 //! The runtime library, which only programs with kernels or tensors link.
 
+use std::path::Path;
+
 use thrust_diagnostics::Diagnostic;
 use thrust_ir::{Item, Program, World};
 use thrust_runtime_object::{OBJECT, PREFIX};
@@ -9,6 +11,8 @@ use crate::codegen::Object;
 use crate::failure::IoContext;
 use crate::lower::Lowered;
 use crate::pipeline::Build;
+
+pub(crate) const NAME: &str = "thrust-runtime.o";
 
 impl Build<'_> {
     pub fn uses_runtime(&self, program: &Program, lowered: &Lowered, world: World<'_>) -> bool {
@@ -23,9 +27,16 @@ impl Build<'_> {
         reached
     }
 
+    /// Whether an object or archive on the command line names one of its symbols, as what `-c` makes of kernels does.
+    pub fn given_objects_use_runtime(&self) -> bool {
+        let paths = self.options.link.arguments.iter().map(Path::new);
+        let objects = paths.filter(|path| path.extension().is_some_and(|kind| kind == "o" || kind == "a"));
+        objects.flat_map(std::fs::read).any(|bytes| bytes.windows(PREFIX.len()).any(|part| part == PREFIX.as_bytes()))
+    }
+
     /// The compiler carries the library for its own machine. One for another target comes from `-tools-dir`.
     pub fn runtime_object(&self) -> Result<Object> {
-        let name = "thrust-runtime.o".to_owned();
+        let name = NAME.to_owned();
         if self.target.is_host() {
             return Ok(Object { name, bytes: OBJECT.to_vec() });
         }

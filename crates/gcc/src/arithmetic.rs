@@ -109,9 +109,12 @@ impl File<'_> {
             let power = 2f64.powi(to.bits as i32 - i32::from(to.signed));
             let [above, lowest] = [power, to.min() as f64].map(|limit| self.scalar(from, fold::from_f64(float, limit)));
             let [most, least] = [to.max(), to.truncate(to.min() as u128)].map(|bits| integer(to, bits));
-            let value = format!("x >= {above} ? {most} : x >= {lowest} ? ({result})x : x == x ? {least} : 0");
-            let parameter = self.ty(from);
-            self.declarations += &format!("HELPER {result} {name}({parameter} x) {{ return {value}; }}\n");
+            // Of the forms that never convert a number out of range, this one vectorises best.
+            let fits =
+                if to.signed { format!("__builtin_fabs{}(x)", maths_suffix(float)) } else { "x > 0 && x".into() };
+            let ends = format!("n = x >= {above} ? {most} : n; return x <= {lowest} ? {least} : n;");
+            let head = format!("HELPER {result} {name}({} x)", self.ty(from));
+            self.declarations += &format!("{head} {{ {result} n = {fits} < {above} ? x : 0; {ends} }}\n");
         }
         name
     }

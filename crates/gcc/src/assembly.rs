@@ -42,7 +42,7 @@ impl File<'_> {
     /// The assembler takes the `%` that GCC writes before a register in either dialect.
     fn in_dialect(&self, assembly: &Assembly, text: &str) -> String {
         let switches = assembly.intel_syntax && self.is_x86();
-        if switches { format!(".intel_syntax noprefix\n{text}\n.att_syntax prefix") } else { text.into() }
+        if switches { format!(".intel_syntax noprefix; {text}\n.att_syntax prefix") } else { text.into() }
     }
 }
 

@@ -66,7 +66,7 @@ fn plan(trace: Trace, shape: &Shape) -> Option<FastVersion> {
         let (wide, narrow) = (&trace.values[&widening], trace.narrow(widening));
         let last = if in_test.contains(&widening) { "_trips" } else { "(_trips - 1)" };
         guards.push(stays_in_range(narrow, &wide.stride.text(), last));
-        let index = format!("(__typeof__({}))((s64){} + _n * {})", wide.first, narrow.first, wide.stride.text());
+        let index = format!("(__typeof__({0}))((s64){0} + _n * {1})", wide.first, wide.stride.text());
         replacements.insert(widening, index);
     }
     guards.extend(apart_from_stores(&trace)?);

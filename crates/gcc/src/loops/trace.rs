@@ -42,7 +42,7 @@ impl Stride {
 
 #[derive(Clone)]
 pub struct Linear {
-    /// The value in the first round, as C. An address is a `usize`.
+    /// The value in the first round, as C that holds before the loop. An address is a `usize`.
     pub first: String,
     pub stride: Stride,
     /// The conversions to a wider type whose operands must not wrap for this to hold.
