@@ -23,7 +23,7 @@ fn trials(program: Program) -> Vec<Trial> {
     let program = Arc::new(program);
     let trial = |check: &str, run: Box<dyn FnOnce(&Program) -> tools::Outcome + Send>| {
         let program = program.clone();
-        let is_foreign = program.case.is_for_another_machine();
+        let is_foreign = !program.case.runs_on(std::env::consts::ARCH);
         Trial::test(format!("{} {check}", program.case.name), move || run(&program)).with_ignored_flag(is_foreign)
     };
     let has_kernels = program.has_kernels();
