@@ -21,7 +21,9 @@ class Compiler:
         sys.path.insert(0, str(folder))
 
     def __call__(self, *arguments):
-        done = subprocess.run([THRUSTC, *map(str, arguments)], capture_output=True, text=True, cwd=self.folder)
+        done = subprocess.run(
+            [THRUSTC, *map(str, arguments)], check=False, capture_output=True, text=True, cwd=self.folder
+        )
         assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return done.stdout
 

@@ -7,7 +7,7 @@ import sys
 import expressions
 import pytest
 
-FIRST, COUNT = int(os.environ.get("TENSOR_SEED", 0)), int(os.environ.get("TENSOR_CASES", 40))
+FIRST, COUNT = int(os.environ.get("TENSOR_SEED", "0")), int(os.environ.get("TENSOR_CASES", "40"))
 
 
 @pytest.fixture(scope="module")

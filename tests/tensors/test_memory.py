@@ -80,7 +80,7 @@ def test_the_address_sanitizer_finds_no_leak(thrustc):
     program = thrustc.folder / "ownership"
     source = thrustc.root / "tests/programs/tensors/ownership.thrust"
     thrustc("--sanitizer", "address", "-cpu", "native", "--devices", "cpu", "-o", program, source)
-    done = subprocess.run([program], capture_output=True, text=True)
+    done = subprocess.run([program], check=False, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 
 

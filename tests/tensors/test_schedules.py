@@ -19,7 +19,13 @@ def with_nans(a):
 
 
 NANS = "tensor::select(a > 3.5, tensor::sqrt(-a), a)"
-PRODUCTS = [((1, 70), (70, 300)), ((2, 70), (70, 5)), ((13, 300), (300, 1100)), ((9, 0), (0, 9)), ((203, 1100), (1100, 150))]
+PRODUCTS = [
+    ((1, 70), (70, 300)),
+    ((2, 70), (70, 5)),
+    ((13, 300), (300, 1100)),
+    ((9, 0), (0, 9)),
+    ((203, 1100), (1100, 150)),
+]
 MATRICES = [((1, 1),), ((5, 3),), ((300, 7),), ((3, 70001),), ((20011, 3),), ((9, 4200),), ((257, 301),)]
 
 # The expression, its meaning, and shapes for `a` and `b`. The last shapes are also compiled as constants.
@@ -83,7 +89,9 @@ def check(module):
 def test_schedules_agree_with_numpy_on_any_number_of_threads(thrustc, cpu):
     module = thrustc.module("schedules_" + cpu.replace("-", "_"), SOURCE, ["-cpu", cpu, "--devices", "cpu"])
     environment = {**os.environ, "THRUST_THREADS": "1", "PYTHONPATH": str(thrustc.folder)}
-    assert subprocess.check_output([sys.executable, __file__, module.__name__], env=environment, text=True) == check(module)
+    assert subprocess.check_output([sys.executable, __file__, module.__name__], env=environment, text=True) == check(
+        module
+    )
 
 
 def test_without_a_processor_each_version_is_carried(thrustc):
@@ -100,14 +108,18 @@ def test_neon_has_a_product_of_its_own(thrustc):
 
 
 def test_a_large_output_is_whole(thrustc):
-    module = thrustc.module("large", "fn run(a: Tensor[f32; _, 1], b: Tensor[f32; _]) Tensor[f32] @public { return a + b; }")
+    module = thrustc.module(
+        "large", "fn run(a: Tensor[f32; _, 1], b: Tensor[f32; _]) Tensor[f32] @public { return a + b; }"
+    )
     a, b = np.arange(2100, dtype=np.float32)[:, None], np.arange(4099, dtype=np.float32)
     np.testing.assert_array_equal(module.run(a, b), a + b)
 
 
 @pytest.mark.parametrize("stage", ["mlir", "mlir-affine", "mlir-llvm"])
 def test_mlir_opt_reads_each_stage(thrustc, stage):
-    path = thrustc.write("stages", "".join(function(name, CASES[name][0], CASES[name][2][-1], str) for name in ("product", "softmax")))
+    path = thrustc.write(
+        "stages", "".join(function(name, CASES[name][0], CASES[name][2][-1], str) for name in ("product", "softmax"))
+    )
     text = thrustc("--devices", "cpu", "-print", stage, path)
     assert ("affine.for" in text) == (stage != "mlir-llvm")
     subprocess.run(["mlir-opt-22", "-o", os.devnull], input=text, text=True, check=True)

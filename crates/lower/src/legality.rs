@@ -45,6 +45,9 @@ impl Checker<'_> {
         let types = &self.program.types;
         let mut refusal = match inst.op {
             Op::Call(ref call) => self.call(call),
+            Op::Tensor(_) => {
+                refuse("use a tensor", "only the host can", "compute the tensor first, and pass its elements")
+            }
             Op::Gpu(GpuOp::Describe(_)) => refuse("launch a kernel", "only the host can", "launch it from the host"),
             Op::Store { address, value, .. } if types.pointee(self.body[value].ty).is_some() => {
                 self.pointer_in_memory(address)

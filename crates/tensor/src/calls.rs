@@ -3,7 +3,9 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use thrust_diagnostics::Diagnostic;
-use thrust_ir::{Body, Builder, Callee, Definition, FunctionId, Inlining, Item, Linkage, Local, Op, Program};
+use thrust_ir::{
+    Body, Builder, Callee, Definition, FunctionId, Inlining, Item, Linkage, Local, Op, Program, TensorKind,
+};
 use thrust_lower::{Flat, Origins};
 
 use crate::Options;
@@ -126,8 +128,19 @@ pub fn tensor_users(program: &Program, holders: &mut Holders) -> IndexVec<Functi
     program.functions.indices().map(uses).collect()
 }
 
+/// Refuses a kernel that reaches a tensor, while that can still be said in the program's own terms.
+fn check_kernels(program: &mut Program, uses_tensors: &IndexVec<FunctionId, bool>) -> Result<(), Vec<Diagnostic>> {
+    let mut kernels = program.gpu.kernels.clone();
+    if !kernels.is_empty() {
+        let users = with_users(program, program.functions.indices().filter(|&id| uses_tensors[id]));
+        kernels.retain(|kernel| users.contains(&kernel.function));
+    }
+    kernels.iter().try_for_each(|kernel| thrust_lower::prepare(program, kernel, false).map(drop))
+}
+
 pub fn flatten(program: &mut Program, holders: &mut Holders, options: &Options) -> Result<Calls, Vec<Diagnostic>> {
     let uses_tensors = tensor_users(program, holders);
+    check_kernels(program, &uses_tensors)?;
     let faulting = if options.is_library { faulting_functions(program, &uses_tensors) } else { FxHashSet::default() };
     let mut inliner = Inliner {
         program,
@@ -145,7 +158,9 @@ pub fn flatten(program: &mut Program, holders: &mut Holders, options: &Options) 
             let function = &program.functions[id];
             let is_visible =
                 function.linkage.is_exported() && !(options.is_whole && function.linkage == Linkage::Public);
-            is_visible || function.symbol == "main" || function.startup.is_some() || options.roots.contains(&id)
+            let is_started =
+                function.symbol == "main" || function.startup.is_some() || program.gpu.kernel(id).is_some();
+            is_visible || is_started || options.roots.contains(&id)
         }
         _ => true,
     };
@@ -175,12 +190,16 @@ pub fn flatten(program: &mut Program, holders: &mut Holders, options: &Options) 
     Ok(Calls { bodies, faulting })
 }
 
+pub fn mapped_function(op: &Op) -> Option<FunctionId> {
+    let Op::Tensor(tensor) = op else { return None };
+    if let TensorKind::Map(function) = tensor.kind { Some(function) } else { None }
+}
+
 fn references(body: &Body, found: &mut Vec<Item>) {
     found.extend(direct_callees(body).into_iter().map(Item::Function));
     body.walk(Body::ROOT, &mut |_, inst| {
-        if let Op::Function(function) = inst.op {
-            found.push(Item::Function(function));
-        }
+        let function = if let Op::Function(function) = inst.op { Some(function) } else { mapped_function(&inst.op) };
+        found.extend(function.map(Item::Function));
     });
 }
 

@@ -151,7 +151,19 @@ fn check_legality(program: &mut Program, function: FunctionId) -> Result<(), Vec
         error.message = error.message.replacen("the kernel", "the mapped function", 1);
         error.note("`tensor::map` runs its function on the current device, as a kernel would")
     };
-    thrust_lower::prepare(program, &kernel, false).map(drop).map_err(|all| all.into_iter().map(reword).collect())
+    let flat =
+        thrust_lower::prepare(program, &kernel, false).map_err(|all| Vec::from_iter(all.into_iter().map(reword)))?;
+    let mut errors = Vec::new();
+    flat.body.walk(Body::ROOT, &mut |_, inst| {
+        let is_shared = matches!(inst.op, Op::Global(global) if program.gpu.shared.contains(&global));
+        if is_shared || matches!(inst.op, Op::Gpu(GpuOp::Coordinate(..) | GpuOp::Barrier | GpuOp::Collective(..))) {
+            let message = format!("the mapped function `{}` has no workgroup", program.functions[function].name);
+            let error = flat.origins.error(inst.span, message, "only a kernel has work items").code("E0201");
+            errors.push(error.help("for an element's position, pass `tensor::iota` as another operand"));
+        }
+    });
+    errors.truncate(1);
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
 fn intrinsic(pool: &mut Pool, name: &str, arguments: &[ExprId]) -> Option<ExprId> {

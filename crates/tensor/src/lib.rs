@@ -25,7 +25,7 @@ mod symbols;
 pub use group::{Axes, AxisId, Expr, ExprId, ExprKind, Group, Kind, Linear, Math, Size};
 pub use show::describe;
 use thrust_diagnostics::{Diagnostic, SourceMap, Span};
-use thrust_ir::{Body, Constant, Definition, FunctionId, GlobalId, Linkage, Op, Program, TensorKind, TypeId, UnitId};
+use thrust_ir::{Body, Constant, Definition, FunctionId, GlobalId, Linkage, Program, TypeId, UnitId};
 
 use crate::symbols::Symbols;
 
@@ -82,22 +82,20 @@ pub fn is_needed(program: &Program, options: &Options) -> bool {
     program.types.has_tensors() || (options.is_library && can_fault())
 }
 
-/// Replaces every [`Op::Tensor`], and frees every tensor.
+/// Replaces every [`thrust_ir::Op::Tensor`], and frees every tensor.
 pub fn lower(program: &mut Program, sources: &SourceMap, options: &Options) -> Result<Vec<Fused>, Vec<Diagnostic>> {
-    let mut holders = holders::Holders::default();
-    let calls = calls::flatten(program, &mut holders, options)?;
-    let mut formulas = formula::Formulas::default();
-    for (_, flat) in &calls.bodies {
-        let mut mapped = Vec::new();
-        flat.body.walk(Body::ROOT, &mut |_, inst| {
-            if let Op::Tensor(tensor) = &inst.op
-                && let TensorKind::Map(function) = tensor.kind
-            {
-                mapped.push(function);
-            }
-        });
-        mapped.into_iter().try_for_each(|function| formulas.add(program, function))?;
+    let (mut holders, mut formulas) = (holders::Holders::default(), formula::Formulas::default());
+    let mut mapped = Vec::new();
+    for body in program.functions.iter().filter_map(|function| function.body()) {
+        body.walk(Body::ROOT, &mut |_, inst| mapped.extend(calls::mapped_function(&inst.op)));
     }
+    let mut errors: Vec<_> =
+        mapped.into_iter().filter_map(|function| formulas.add(program, function).err()).flatten().collect();
+    errors.dedup();
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let calls = calls::flatten(program, &mut holders, options)?;
     let mut shared = host::Shared::new(sources, options.is_library, holders, formulas, calls.faulting);
     for (function, flat) in calls.bodies {
         program.functions[function].definition = Definition::Code(host::rewrite(program, &mut shared, function, flat));
