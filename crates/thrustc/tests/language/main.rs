@@ -2,6 +2,7 @@
 
 mod case;
 mod diagnostics;
+mod library;
 mod programs;
 
 use case::{Case, files, root};
@@ -30,6 +31,9 @@ fn main() {
         } else {
             add(&case, "checks", Box::new(diagnostics::compare_with_marks));
         }
+    }
+    for target in library::TARGETS {
+        trials.push(Trial::test(format!("std for {target}"), move || Ok(library::check(target)?)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
