@@ -10,6 +10,8 @@ use crate::items::{DeclId, Instance};
 use crate::names::{Meaning, Wanted};
 use crate::types::{FunctionTy, Ty, TyKind};
 
+const PRINT_FORM: &str = r#"values are printed with a format, as in `io::print("%d %g\n", count, mean)`"#;
+
 impl<'a> Analyzer<'a> {
     pub(super) fn call(&mut self, callee: &'a Expr<'a>, arguments: &'a [Argument<'a>], span: Span) -> Option<NodeId> {
         let (path, written) = match callee.kind {
@@ -141,7 +143,9 @@ impl<'a> Analyzer<'a> {
                     Some((_, parameter)) => {
                         diagnostic.also(parameter.name.span.to(parameter.ty.span), "this one is missing")
                     }
-                    None => diagnostic.also(ast.name.span, "declared here"),
+                    None => diagnostic
+                        .also(ast.name.span, "declared here")
+                        .maybe_help(self.is_print_function(decl).then_some(PRINT_FORM)),
                 });
             }
         }
@@ -288,9 +292,18 @@ impl<'a> Analyzer<'a> {
         Some(self.arena.alloc_slice_fill_with(values.len() + 1, |at| if at == 0 { extra } else { values[at - 1] }))
     }
 
+    fn is_print_function(&self, decl: DeclId) -> bool {
+        let decl = &self.decls[decl];
+        self.modules[decl.module].is_in_library("io") && matches!(self.text(decl.ast.name), "print" | "println")
+    }
+
     fn explain_parameter(&self, diagnostic: Diagnostic, instance: Instance, demand: Span) -> Diagnostic {
         let diagnostic = diagnostic.also(demand, "expected because of this");
-        let parameters = self.decls[instance.decl].ast.type_parameters;
+        let ast = self.decls[instance.decl].ast;
+        if self.is_print_function(instance.decl) && self.sources.text(demand) == "CString" {
+            return diagnostic.help(PRINT_FORM);
+        }
+        let parameters = ast.type_parameters;
         if parameters.iter().all(|&name| self.text(name) != self.sources.text(demand)) {
             return diagnostic;
         }

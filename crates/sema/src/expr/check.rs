@@ -94,7 +94,10 @@ impl<'a> Analyzer<'a> {
             | ExprKind::Array { .. }
             | ExprKind::Vector { .. }
             | ExprKind::Shaped(..)
-            | ExprKind::FunctionType(_) => self.fail(error("E0001", "expected a value").at(span, "this is a type")),
+            | ExprKind::FunctionType(_) => {
+                let help = matches!(expr.kind, ExprKind::Scalar(_)).then_some("a cast is written `value as type`");
+                self.fail(error("E0001", "expected a value").at(span, "this is a type").maybe_help(help))
+            }
         }
     }
 

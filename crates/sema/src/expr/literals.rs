@@ -96,7 +96,9 @@ impl<'a> Analyzer<'a> {
         } else if length as usize != elements.len() {
             let expected = count(length as usize, "element");
             let diagnostic = error("E0020", format!("`{}` needs {expected}", self.show(ty)));
-            return Some(self.fail(diagnostic.at(span, format!("this has {}", elements.len()))));
+            let help =
+                (elements.len() == 1).then_some("nothing is repeated: fill it in a loop, or with `mem::setMemory`");
+            return Some(self.fail(diagnostic.at(span, format!("this has {}", elements.len())).maybe_help(help)));
         }
         let stored = match kind {
             ListKind::Pointer => self.types.intern(TyKind::Array { element, count: length, space: 0 }),

@@ -140,11 +140,17 @@ impl<'a> Analyzer<'a> {
     pub(super) fn element(&mut self, base: &'a Expr<'a>, indices: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
         match self.operand(base) {
             Some(base) if self.is_tensor_operand(base) => self.tensor_element(base, indices, span),
-            base => self.element_of(base, indices, span),
+            base => self.element_of(base, indices, false, span),
         }
     }
 
-    fn element_of(&mut self, base: Option<NodeId>, indices: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
+    fn element_of(
+        &mut self,
+        base: Option<NodeId>,
+        indices: &'a [Expr<'a>],
+        is_address: bool,
+        span: Span,
+    ) -> Option<NodeId> {
         let [index] = indices else {
             base?;
             return self.fail(
@@ -166,7 +172,7 @@ impl<'a> Analyzer<'a> {
         }
         match self.types.kind(self.ty(whole)) {
             TyKind::Array { element, count, .. } | TyKind::Vector { lane: element, count } => {
-                self.lint_index(index, count);
+                self.lint_index(index, count, is_address);
                 Some(self.part(whole, Kind::Element(whole, index), element, span))
             }
             TyKind::Pointer { to: element, .. } | TyKind::Thin { element, .. } if element != Ty::VOID => {
@@ -193,8 +199,9 @@ impl<'a> Analyzer<'a> {
     }
 
     /// The address just past the end is a fair one to compute, and a length of 0 or 1 marks C's flexible arrays.
-    fn lint_index(&mut self, index: NodeId, count: u32) {
-        if let Some(number) = self.int_value(index).filter(|number| count > 1 && !(0..=count.into()).contains(number)) {
+    fn lint_index(&mut self, index: NodeId, count: u32, is_address: bool) {
+        let allowed = 0..i128::from(count) + i128::from(is_address);
+        if let Some(number) = self.int_value(index).filter(|number| count > 1 && !allowed.contains(number)) {
             let diagnostic = warning("W0035", format!("the index {number} is out of range"));
             self.warn_of_value(diagnostic.at(self.nodes[index].span, format!("the length is {count}")));
         }
@@ -206,7 +213,7 @@ impl<'a> Analyzer<'a> {
             let diagnostic = error("E0008", "an element of a tensor has no address").at(span, "");
             return self.fail(diagnostic.help("read it with `->[…]`, and change it with `tensor::update`"));
         }
-        let element = self.element_of(base, indices, span)?;
+        let element = self.element_of(base, indices, true, span)?;
         let Node { kind, ty, is_place, .. } = self.nodes[element];
         if matches!(kind, Kind::Element(whole, _) if self.types.is_vector(self.ty(whole))) {
             return Some(element);

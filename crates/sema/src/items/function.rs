@@ -84,7 +84,7 @@ impl<'a> Analyzer<'a> {
         let counted = variadic && has_body && self.attribute(attributes, "@noArgCount").is_none();
         Some(FunctionTy {
             parameters: parameters?,
-            result: result?,
+            result: if self.is_main_without_result(decl) { Ty::S32 } else { result? },
             variadic,
             counted,
             convention: self.convention(attributes),

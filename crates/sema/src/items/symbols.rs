@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use thrust_diagnostics::{Diagnostic, Span};
 use thrust_ir::{Item, Linkage, UnitId};
-use thrust_syntax::ast::{DeclarationKind, FunctionBody, GlobalKind};
+use thrust_syntax::ast::{DeclarationKind, ExprKind, FunctionBody, GlobalKind, Scalar};
 
 use super::{Decl, DeclId};
 use crate::analyzer::{Analyzer, error, warning};
@@ -31,6 +31,12 @@ impl<'a> Analyzer<'a> {
             && self.decls[decl].is_function()
             && !self.decls[decl].is_generic()
             && (self.modules[module].is_root || !self.modules.iter().any(has_main))
+    }
+
+    /// Such a `main` is given C's result, which is 0, or the exit status would be whatever a register held.
+    pub fn is_main_without_result(&self, decl: DeclId) -> bool {
+        self.is_main(decl)
+            && self.function_syntax(decl).result.is_none_or(|ty| matches!(ty.kind, ExprKind::Scalar(Scalar::Void)))
     }
 
     /// The symbol of a function or a global, before [`Self::name_symbols`] makes it unique.

@@ -1,6 +1,7 @@
 //! Warnings about code that is valid but probably not what was meant.
 
 mod format;
+mod storage;
 mod stores;
 
 pub(crate) use stores::Stores;

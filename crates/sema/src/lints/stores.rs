@@ -1,9 +1,10 @@
 //! Finds assignments whose value nothing can read: those that the same block overwrites, and those after a
-//! variable's last read.
+//! variable's last read. Also finds variables that are read and never assigned.
 
 use thrust_diagnostics::Span;
 
 use crate::analyzer::{Analyzer, warning};
+use crate::expr::{Kind, NodeId};
 use crate::stmt::{Position, VariableId};
 
 #[derive(Clone, Copy)]
@@ -19,6 +20,9 @@ pub(crate) struct Stores {
     pub count: u32,
     /// Whether it can be read where the text does not show it: through its address, or by deferred code.
     pub escapes: bool,
+    /// Whether it is declared without a value.
+    pub starts_empty: bool,
+    pub first_load: Option<Span>,
     declared: Position,
     last: Option<Store>,
     /// Each with the assignment that replaces its value.
@@ -27,7 +31,15 @@ pub(crate) struct Stores {
 
 impl Stores {
     pub fn new(declared: Position) -> Stores {
-        Stores { count: 0, escapes: false, declared, last: None, overwritten: Vec::new() }
+        Stores {
+            count: 0,
+            escapes: false,
+            starts_empty: false,
+            first_load: None,
+            declared,
+            last: None,
+            overwritten: Vec::new(),
+        }
     }
 }
 
@@ -42,13 +54,24 @@ impl Analyzer<'_> {
         stores.overwritten.extend(replaced.map(|previous| (previous.span, span)));
     }
 
+    pub fn note_load(&mut self, place: NodeId) {
+        if let Kind::Variable(id) = self.nodes[place].kind {
+            self.variables[id].stores.first_load.get_or_insert(self.nodes[place].span);
+        }
+    }
+
     /// For a variable that is read somewhere, once its scope has ended.
     pub(super) fn lint_stores(&mut self, id: VariableId) {
         let variable = &self.variables[id];
         let (stores, name) = (&variable.stores, self.text(variable.name));
         let is_plain = variable.access == thrust_ir::Access::PLAIN && !self.types.is_aggregate(variable.ty);
-        if stores.last.is_none() || stores.escapes || !is_plain || name.starts_with('_') {
+        if stores.escapes || !is_plain || name.starts_with('_') {
             return;
+        }
+        if stores.last.is_none() {
+            let Some(load) = stores.first_load.filter(|_| stores.starts_empty) else { return };
+            let diagnostic = warning("W0040", format!("`{name}` is read but never given a value")).at(load, "");
+            return self.warn(diagnostic.also(variable.name.span, "it does not start as zero"));
         }
         // In a loop, the next round may read it.
         let is_final =

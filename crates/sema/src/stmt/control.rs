@@ -134,6 +134,7 @@ impl<'a> Analyzer<'a> {
                 self.operand(value).and_then(|node| self.tensor_result(self.frame.body.function?, node, written))
             }
             (Some(value), false) => self.operand(value).and_then(|node| self.coerce_for(node, ty, written)),
+            (None, false) if self.is_main_without_result(instance.decl) => Some(self.bits(0, Ty::S32, span)),
             (None, false) => {
                 let diagnostic =
                     error("E0020", format!("this `return` needs a value of type `{}`", self.show(ty))).at(span, "");
@@ -153,6 +154,7 @@ impl<'a> Analyzer<'a> {
                 }
             },
         };
+        node.into_iter().for_each(|node| self.lint_result(node, span));
         match node.filter(|_| self.emits()) {
             Some(node) if self.frame.body.guards.is_empty() => {
                 let result = self.emit(node);

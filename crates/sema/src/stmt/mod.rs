@@ -116,6 +116,7 @@ impl<'a> Analyzer<'a> {
         let closing = Span::new(block.span.end - 1, block.span.end);
         match syntax.result.filter(|_| self.types.bare(signature.result) != Ty::VOID) {
             _ if !self.frame.body.is_reachable || self.frame.body.has_gaps => {}
+            _ if self.is_main_without_result(instance.decl) => self.return_value(None, closing),
             Some(result) => {
                 let diagnostic =
                     error("E0019", format!("`{}` can reach its end without a `return`", self.text(decl.ast.name)));

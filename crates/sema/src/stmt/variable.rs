@@ -113,7 +113,9 @@ impl<'a> Analyzer<'a> {
         let variable = &mut self.variables[id];
         variable.address_source = address.map(|node| self.nodes[node].span);
         (variable.access, variable.remembered, variable.is_accidental_byte) = (access, remembered, is_accidental_byte);
+        variable.stores.starts_empty = syntax.value.is_none() && !self.types.is_vector(ty);
         if self.emits() {
+            self.lint_stack_use(id);
             self.initialise(id, value, align, span);
         }
         self.bind(syntax.name, Meaning::Variable(id));

@@ -76,6 +76,7 @@ impl<'a> Analyzer<'a> {
             // `s.f` is read where a struct is wanted, and a forgotten `ref` is then reported in the right types.
             (Struct { .. }, Pointer { to, .. }) => self.unify(pattern, to, bound, depth, at),
             (Pointer { to, .. }, Struct { .. }) => self.unify(to, ty, bound, depth, at),
+            (Pointer { to, .. }, Array { element, .. }) => self.unify(to, element, bound, depth, at),
             (AnyShape { element: pattern }, Tensor { element, .. }) => self.unify(pattern, element, bound, depth, at),
             _ if std::mem::discriminant(&pattern_kind) == std::mem::discriminant(&kind) => {
                 pattern_kind

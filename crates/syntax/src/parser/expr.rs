@@ -51,7 +51,10 @@ impl<'a> Parser<'_, 'a> {
                 && matches!(left.kind, ExprKind::Binary(first, ..) if first.precedence() == op.precedence())
             {
                 let error = Diagnostic::error("comparisons do not chain").code("E0001").at(self.span(), "");
-                return self.fail(error.help("join two comparisons with `&&`, as in `a < b && b < c`"));
+                return self.fail(error.help(match op == BinaryOp::Greater && self.next_kind() == Kind::OpenParen {
+                    true => "type arguments go in square brackets, as in `newVector[u32]()`",
+                    false => "join two comparisons with `&&`, as in `a < b && b < c`",
+                }));
             }
             self.bump();
             let right = self.binary(op.precedence())?;
@@ -193,6 +196,9 @@ impl<'a> Parser<'_, 'a> {
     fn not_an_expression<T>(&mut self) -> Parsed<T> {
         let help = match self.kind() {
             Kind::Operator(BinaryOp::And) => Some("an address is taken with `ref x`"),
+            Kind::Operator(BinaryOp::Multiply) if self.text(self.previous_span().to(self.span())) == "**" => {
+                Some("a power is `math::power(x, y)`")
+            }
             Kind::Operator(BinaryOp::Multiply) => Some("a pointer is followed with `deref p` or `p->[0]`"),
             Kind::Operator(BinaryOp::Add) => Some("there is no prefix `+`"),
             Kind::Dot if self.next_kind() == Kind::Int => Some("a float starts with a digit, as in `0.5`"),

@@ -97,6 +97,9 @@ impl<'a> Parser<'_, 'a> {
             Kind::CloseBrace => error.help("this brace closes nothing"),
             Kind::OpenBrace => error.help("a branch of a top-level `@if` is one declaration, without braces"),
             Kind::Attribute => error.help("attributes follow the signature, as in `fn main() s32 @public { … }`"),
+            Kind::Identifier if matches!(self.text(self.span()), "pub" | "public" | "export") => {
+                error.help("`@public` follows the signature, as in `fn area() f64 @public { … }`")
+            }
             Kind::Identifier | Kind::Scalar(_) => {
                 let words = ["fn", "struct", "enum", "const", "static", "import", "type", "intrinsic", "directive"];
                 let error = error.suggest(self.text(self.span()), words);

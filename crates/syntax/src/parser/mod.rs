@@ -204,7 +204,15 @@ impl<'s, 'a> Parser<'s, 'a> {
             Kind::CloseBracket => ']',
             _ => '}',
         };
-        self.fail(self.expected(&format!("{alternative}`{bracket}`")).also(opening, "opened here"))
+        let help = match (self.kind(), close) {
+            (Kind::Semicolon, _) if alternative.is_empty() => None,
+            (Kind::Semicolon, Kind::CloseBrace) => Some("fields are separated by commas"),
+            (Kind::Semicolon, Kind::CloseBracket) if !self.is_last_on_line() => {
+                Some("a list names every element: there is no `[value; count]`")
+            }
+            _ => None,
+        };
+        self.fail(self.expected(&format!("{alternative}`{bracket}`")).also(opening, "opened here").maybe_help(help))
     }
 
     /// The branches of an `if` or an `@if`, whose first word has been taken.

@@ -103,6 +103,13 @@ impl<'a> Parser<'_, 'a> {
         }
         let previous = self.text(self.previous_span());
         let help = match (self.tokens[self.at - 1].kind, self.kind()) {
+            (Kind::Identifier, _) if previous == "switch" || previous == "match" => {
+                Some(format!("there is no `{previous}`: use `if` and `elif`"))
+            }
+            (Kind::Identifier, _) if previous == "do" => Some("write `loop { … if !condition { break; } }`".to_owned()),
+            (Kind::Scalar(_), Kind::OpenBracket) => {
+                Some(format!("an array type is written `array[{previous}; length]`"))
+            }
             (Kind::Identifier, Kind::OpenBrace) => {
                 Some(format!("a struct literal is written `new {previous} {{ … }}`"))
             }
