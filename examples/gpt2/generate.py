@@ -46,7 +46,8 @@ def compare(gpt2: ModuleType, model: Any, prompt: Any, count: int) -> None:
 
     peer, ids = transformers.GPT2LMHeadModel.from_pretrained(REPOSITORY), torch.tensor(prompt[None], dtype=torch.long)
 
-    @torch.inference_mode()
+    torch.set_grad_enabled(False)
+
     def generate() -> list[int]:
         # A bare loop is faster than the library's own `generate`.
         tokens: list[int] = []
@@ -57,7 +58,7 @@ def compare(gpt2: ModuleType, model: Any, prompt: Any, count: int) -> None:
             tokens.append(int(latest))
         return tokens
 
-    expected = peer(ids).logits[0, -1].detach().numpy()
+    expected = peer(ids).logits[0, -1].numpy()
     print(
         f"logits up to {abs(expected).max():.0f} differ by at most {abs(gpt2.logits(model, prompt) - expected).max():.1e}"
     )

@@ -19,7 +19,7 @@ fn main(count: s32, _arguments: ptr[CString]) s32 @public {
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def program(thrustc):
     thrustc("-cpu", "native", "--devices", "cpu,vulkan", "-o", "devices", thrustc.write("devices", SOURCE))
     return thrustc.folder / "devices"

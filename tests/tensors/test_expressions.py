@@ -10,7 +10,7 @@ import pytest
 FIRST, COUNT = int(os.environ.get("TENSOR_SEED", "0")), int(os.environ.get("TENSOR_CASES", "40"))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def compiled(thrustc):
     source = expressions.PRELUDE + "".join(expressions.Case(seed).source() for seed in range(FIRST, FIRST + COUNT))
     return thrustc.module("cases", source, ["-cpu", "native", "--devices", "cpu,vulkan"])

@@ -191,7 +191,11 @@ impl<'a> Analyzer<'a> {
         } else if self.lacks_shape(instance.signature.result) && !instance.is_started {
             let outer = std::mem::take(&mut self.builder);
             self.tensors.inferring.insert(id, None);
-            while self.deeper(at, |this| Some(this.define_function(id))).is_some() && self.tensors.widened.remove(&id) {
+            let check = |this: &mut Self| {
+                this.define_function(id);
+                Some(())
+            };
+            while self.deeper(at, check).is_some() && self.tensors.widened.remove(&id) {
                 self.instances.get_mut(&id)?.is_started = false;
             }
             self.tensors.inferring.remove(&id);
