@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::storage::{self, Storage};
-use super::{Element, Expected, Shape, Tensor, current_device, npy, print};
+use super::{Expected, Shape, Tensor, current_device, indices, npy, print};
 use crate::buffers::{Buffer, Handle};
 use crate::fault::{Class, Fault, Result};
 use crate::{devices, fault};
@@ -180,12 +180,7 @@ pub unsafe extern "C" fn thrust_rt_tensor_check_indices(
     axis: u64,
     extent: i64,
 ) {
-    fn outside<const N: usize>(bytes: &[u8], element: Element, extent: i128) -> Option<i128> {
-        let mut values = bytes.as_chunks::<N>().0.iter().map(|bytes| element.integer(bytes));
-        values.find(|index| !(-extent..extent).contains(index))
-    }
-    let search = [outside::<1>, outside::<2>, outside::<4>, outside::<8>][indices.element.size().ilog2() as usize];
-    let check = || match search(&indices.to_host()?, indices.element, extent.into()) {
+    let check = || match indices::first_outside(&indices.to_host()?, indices.element, extent) {
         Some(index) => fault!("index {index} is out of range for axis {axis}, whose extent is {extent}"),
         None => Ok(()),
     };

@@ -5,7 +5,8 @@
 mod dlpack;
 mod element;
 mod entry;
-pub mod npy;
+pub mod indices;
+mod npy;
 mod print;
 mod run;
 mod storage;
