@@ -11,6 +11,8 @@ typedef float Vector __attribute__((vector_size(__BIGGEST_ALIGNMENT__)));
 
 enum { BYTES = 32 << 20, PIECE = 1 << 20, HUGE_PAGE = 2 << 20, CHAINS = 12, ROUNDS = 1000000, TRIES = 20 };
 
+static _Thread_local volatile Vector opaque = {1};
+
 static double copy(char *to, const char *from) {
 #pragma omp parallel for
     for (int start = 0; start < BYTES; start += PIECE)
@@ -21,14 +23,15 @@ static double copy(char *to, const char *from) {
 static double multiply_add(void) {
 #pragma omp parallel
     {
-        volatile Vector opaque = {1};
         Vector factor = opaque, sums[CHAINS];
+#pragma GCC unroll 12
         for (int chain = 0; chain < CHAINS; chain++)
             sums[chain] = opaque;
         for (int round = 0; round < ROUNDS; round++)
 #pragma GCC unroll 12
             for (int chain = 0; chain < CHAINS; chain++)
                 sums[chain] = sums[chain] * factor + factor;
+#pragma GCC unroll 12
         for (int chain = 0; chain < CHAINS; chain++)
             opaque = sums[chain];
     }

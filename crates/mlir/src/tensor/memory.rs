@@ -9,8 +9,7 @@ use super::element::{Element, lanes_of, vector_type};
 use super::number::{Condition, Int, IntoInt};
 use crate::builder::{Pending, Value};
 
-const LINE_BYTES: i64 = 64;
-const PREFETCH_LEVEL: i64 = 3;
+pub const LINE_BYTES: i64 = 64;
 /// Up to this stride, reading everything and dropping most of it beats a gather.
 pub const LONGEST_SHUFFLED_STRIDE: i64 = 8;
 
@@ -111,6 +110,15 @@ impl<'c> Address<'c> {
         self.code.op(name, operands).with("alignment", alignment)
     }
 
+    fn number(self) -> Int<'c> {
+        self.code.computed(self.code.op("llvm.ptrtoint", &[self.pointer]).value(self.code.ty(Element::S64, None)))
+    }
+
+    /// The elements from here to the start of a cache line.
+    pub fn before_line(self) -> Int<'c> {
+        (self.code.int(LINE_BYTES) - self.number() % LINE_BYTES) % LINE_BYTES / self.element.bytes()
+    }
+
     pub fn load_pointer(self) -> Value<'c> {
         self.code.op("llvm.load", &[self.pointer]).value(self.code.pointer_type())
     }
@@ -200,20 +208,20 @@ impl<'c> Address<'c> {
         if wanted.known() == Some(false) || lanes.count * self.element.bytes() < code.vectors.bytes() {
             return self.store_lanes(value, lanes);
         }
-        let number = code.computed(code.op("llvm.ptrtoint", &[self.pointer]).value(code.ty(Element::S64, None)));
         let is_whole = lanes.mask.map_or(code.fact(true), |mask| code.condition(code.test(mask, true)));
         let stream = || {
             let alignment = IntegerAttribute::new(code.integer_type(64), code.vectors.bytes());
             let store = code.op("llvm.store", &[self.encode(value, Some(lanes.count)), self.pointer]);
             store.with("alignment", alignment).with("nontemporal", Attribute::unit(code.context)).finish();
         };
-        (wanted & (number % code.vectors.bytes()).less(1) & is_whole).branch(stream, || self.store_lanes(value, lanes));
+        (wanted & (self.number() % code.vectors.bytes()).less(1) & is_whole)
+            .branch(stream, || self.store_lanes(value, lanes));
     }
 
     /// Asks for the cache lines of that many elements, which may lie outside any buffer.
     pub fn prefetch(self, count: i64) {
         let number = |number| IntegerAttribute::new(self.code.integer_type(32), number);
-        let (for_reading, into_all_levels, as_data) = (number(0), number(PREFETCH_LEVEL), number(1));
+        let (for_reading, into_all_levels, as_data) = (number(0), number(3), number(1));
         for offset in (0..count).step_by((LINE_BYTES / self.element.bytes()) as usize) {
             let prefetch = self.code.op("llvm.intr.prefetch", &[self.at(offset).pointer]);
             prefetch.with("rw", for_reading).with("hint", into_all_levels).with("cache", as_data).finish();

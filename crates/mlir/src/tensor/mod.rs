@@ -33,7 +33,6 @@ use self::element::Element;
 use self::frame::Frame;
 use crate::{Context, Message, Module, passes};
 
-const CACHE: i64 = 512 << 10;
 /// A processor's vector instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vectors {
@@ -59,7 +58,7 @@ impl Vectors {
 
     /// Half of the second cache of the processors that have them.
     fn cache_bytes(self) -> i64 {
-        if self == Vectors::Avx512 { CACHE } else { 256 << 10 }
+        if self == Vectors::Avx512 { 512 << 10 } else { 256 << 10 }
     }
 
     fn has_mask_registers(self) -> bool {

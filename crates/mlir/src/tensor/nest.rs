@@ -5,20 +5,19 @@ use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
 use super::analysis::{HEAVY_COST, Subject};
 use super::element::Element;
 use super::frame::Frame;
-use super::memory::Scratch;
-use super::number::{Int, Range};
+use super::memory::{LINE_BYTES, Scratch};
+use super::number::{Condition, Int, Range};
 use super::point::{Point, Sweep, View};
 use super::spread::Finished;
 use super::tiling::{Tile, Tiling, task_work};
 use super::{reduce, transpose};
 
-/// The sides, in elements, of the blocks in which a transposed input is turned round: along it, and along the output.
-const TURNED_ROWS: i64 = 32;
-const TURNED_COLUMNS: i64 = 128;
+/// A transposed input is turned round in blocks. They are long where they are read, and short where they are written.
+const TURNED_ROWS: i64 = 256;
+const TURNED_BYTES: i64 = 128;
 /// An output of this size would push itself and the inputs out of the last cache.
-const STREAMED_BYTES: i64 = 24 << 20;
-const AHEAD: i64 = 0;
-const HEAVY_REGISTERS: i64 = 2;
+const STREAMED_BYTES: i64 = 10 << 20;
+const SHORTEST_ALIGNED_ROW: i64 = 256;
 const MOST_TURNED_LOADS: usize = 4;
 
 /// The axis along which the output is contiguous, or else its last.
@@ -32,13 +31,15 @@ pub fn sweep_for(subject: Subject<'_>, axis: AxisId) -> Sweep {
     let is_heavy = subject.cost(&round, axis) >= HEAVY_COST;
     let lanes = subject.register_lanes(&round, subject.element(subject.value));
     // Two registers hide the latency of a long chain of operations.
-    let lanes = subject.fitting_lanes(axis, if is_heavy { HEAVY_REGISTERS * lanes } else { lanes });
-    Sweep { axis, lanes, always_masked: is_heavy && subject.vectors.has_mask_registers() }
+    let lanes = subject.fitting_lanes(axis, if is_heavy { 2 * lanes } else { lanes });
+    Sweep { axis, lanes, always_masked: is_heavy && subject.vectors.has_mask_registers(), is_regular: true }
 }
 
 /// Loads that are contiguous along `axis`, and not along the vectors.
 struct Turned {
     axis: AxisId,
+    /// Of a block, along the vectors.
+    columns: i64,
     loads: Vec<ExprId>,
 }
 
@@ -60,7 +61,8 @@ impl Turned {
         let axis = loads.iter().find_map(|&id| along(id)).filter(|_| is_long(vector))?;
         loads.retain(|&id| along(id) == Some(axis));
         loads.truncate(MOST_TURNED_LOADS);
-        Some(Turned { axis, loads })
+        let columns = TURNED_BYTES / subject.element(subject.value).bytes();
+        Some(Turned { axis, columns: columns.max(transpose::SIDE).max(sweep_for(subject, vector).lanes), loads })
     }
 }
 
@@ -101,7 +103,10 @@ impl Nest {
         }
         let unit = |axis| match (&self.turned, self.sweep) {
             (Some(turned), _) if turned.axis == axis => TURNED_ROWS,
-            (_, Some(sweep)) if sweep.axis == axis => sweep.lanes.max(TURNED_COLUMNS),
+            (_, Some(sweep)) if sweep.axis == axis => sweep.lanes.max(TURNED_BYTES),
+            _ if self.sweep.is_none() && reduce::suits_rows_abreast(frame.subject) && axes.last() == Some(&axis) => {
+                reduce::ROWS_ABREAST
+            }
             _ => 1,
         };
         let mut tiling = Tiling::default();
@@ -117,24 +122,52 @@ impl Nest {
             keep_rows(&mut point, k);
         }
         let Some(sweep) = self.sweep else {
+            if let Some((&last, outer)) =
+                self.axes.split_last().filter(|_| self.reduces && reduce::suits_rows_abreast(frame.subject))
+            {
+                return point
+                    .nest(outer, tile, &roots, &|point| reduce::abreast(&point, last, tile.range(frame, last)));
+            }
             return point.nest(&self.axes, tile, &roots, &|mut point| store(&mut point));
         };
-        let bytes = frame.volume(&self.axes) * frame.output.element.bytes();
-        point.streams = frame.code.int(STREAMED_BYTES).at_most(bytes);
+        point.streams = streams(frame);
         let columns = tile.range(frame, sweep.axis);
         let outer = &self.axes[..self.axes.len() - 1 - usize::from(self.turned.is_some())];
         point.nest(outer, tile, &roots, &|point| match &self.turned {
-            None => point.sweep(sweep, columns, |mut point| {
-                if AHEAD > 0 && !self.reduces {
-                    point.prefetch(&frame.round(&roots, sweep.axis), sweep.axis, AHEAD);
-                }
-                store(&mut point)
-            }),
+            None => store_row(&point, sweep, columns),
             Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
-                columns.blocks(TURNED_COLUMNS, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
+                columns.blocks(turned.columns, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
             }),
         });
     }
+}
+
+/// Whether the output is too large for the caches.
+pub fn streams<'c>(frame: &Frame<'c>) -> Condition<'c> {
+    frame.code.int(STREAMED_BYTES).at_most(frame.volume(&frame.stored_axes()) * frame.output.element.bytes())
+}
+
+/// Only whole cache lines can be streamed, so what comes before a row's first is stored apart.
+fn store_row<'c>(point: &Point<'_, 'c>, sweep: Sweep, columns: Range<'c>) {
+    let (frame, index) = (point.frame, &point.frame.group.index);
+    let is_whole_lines =
+        |size| matches!(size, Size::Const(count) if count * frame.output.element.bytes() % LINE_BYTES == 0);
+    let is_aligned = is_whole_lines(index.offset)
+        && index.strides.iter().all(|&(axis, stride)| axis == sweep.axis || is_whole_lines(stride));
+    let is_short = frame.known_extent(sweep.axis).is_some_and(|extent| extent < SHORTEST_ALIGNED_ROW);
+    if is_aligned || is_short || point.streams.known() == Some(false) {
+        return point.sweep(sweep, columns, |mut point| store(&mut point));
+    }
+    let wanted = point.streams & frame.code.int(SHORTEST_ALIGNED_ROW).at_most(columns.length());
+    let head = point.at(sweep.axis, columns.start).locate(frame.output, index).before_line();
+    let middle = columns.start + wanted.choose(head, 0);
+    // A loop over the two parts keeps the code from doubling.
+    let parts = Range { start: columns.start.less(middle).choose(0, 1), end: frame.code.int(2) };
+    frame.code.each(parts, 1, |part| {
+        let is_head = part.less(1);
+        let range = Range { start: is_head.choose(columns.start, middle), end: is_head.choose(middle, columns.end) };
+        point.sweep(Sweep { is_regular: false, ..sweep }, range, |mut point| store(&mut point));
+    });
 }
 
 pub fn store(point: &mut Point<'_, '_>) {
@@ -146,7 +179,8 @@ pub fn store(point: &mut Point<'_, '_>) {
 fn keep_rows(point: &mut Point<'_, '_>, k: AxisId) {
     let (frame, kept) = (point.frame, reduce::worth_keeping(point.frame.subject, k));
     if !kept.is_empty() {
-        let length = frame.extent(k).round_up(16);
+        // There is room for whole vectors, which loads can follow sooner than masked ones.
+        let length = frame.extent(k).round_up(256);
         let rows = frame.code.scratch(Scratch::Results, Element::S64, length * kept.len() as i64);
         point.kept =
             (0..).zip(kept).map(|(row, id): (i64, _)| (id, rows.at(length * row).of(frame.element(id)))).collect();
@@ -159,11 +193,11 @@ fn turned_block<'c>(mut point: Point<'_, 'c>, turned: &Turned, sweep: Sweep, row
     for &id in &turned.loads {
         let ExprKind::Load { input, index, .. } = &frame.group.exprs[id].kind else { continue };
         let element = frame.element(id);
-        let block = code.address(code.stack(TURNED_ROWS * TURNED_COLUMNS * element.bytes()), element);
+        let block = code.address(code.stack(TURNED_ROWS * turned.columns * element.bytes()), element);
         let from = (corner.locate(frame.inputs[*input], index), frame.size(index.stride(sweep.axis)));
-        transpose::copy(code, (block, code.int(TURNED_COLUMNS)), from, rows.length(), columns.length());
-        let origin = block.at(code.int(0) - rows.start * TURNED_COLUMNS - columns.start);
-        let strides = vec![(turned.axis, code.int(TURNED_COLUMNS)), (sweep.axis, code.int(1))];
+        transpose::copy(code, (block, code.int(turned.columns)), from, rows.length(), columns.length());
+        let origin = block.at(code.int(0) - rows.start * turned.columns - columns.start);
+        let strides = vec![(turned.axis, code.int(turned.columns)), (sweep.axis, code.int(1))];
         point.read_from(id, View { origin, strides });
     }
     store_rows(&point, (turned.axis, rows), sweep, columns);

@@ -41,6 +41,8 @@ pub struct Sweep {
     pub lanes: i64,
     /// One masked body serves whole vectors and the remainder alike.
     pub always_masked: bool,
+    /// Whether ranges start at a multiple of the lanes, and end at one or at the end of the axis.
+    pub is_regular: bool,
 }
 
 impl<'f, 'c> Point<'f, 'c> {
@@ -70,6 +72,11 @@ impl<'f, 'c> Point<'f, 'c> {
     /// Values so far stay valid as long as they do not depend on the axis that had the vectors before.
     fn along(&self, axis: AxisId, position: Int<'c>, lanes: Lanes<'c>) -> Point<'f, 'c> {
         Point { vector: Some((axis, lanes)), ..self.at(axis, position) }
+    }
+
+    /// With the same vector as `other`.
+    pub fn beside(&self, other: &Point<'f, 'c>) -> Point<'f, 'c> {
+        other.vector.map_or_else(|| self.clone(), |(axis, lanes)| self.along(axis, other.position(axis), lanes))
     }
 
     pub fn position(&self, axis: AxisId) -> Int<'c> {
@@ -113,10 +120,9 @@ impl<'f, 'c> Point<'f, 'c> {
         });
     }
 
-    /// A loop of vectors. The range starts at a multiple of the lanes, and ends at one or at the end of the axis.
     pub fn carrying_sweep(
         &self,
-        Sweep { axis, lanes, always_masked }: Sweep,
+        Sweep { axis, lanes, always_masked, is_regular }: Sweep,
         range: Range<'c>,
         carried: &[Value<'c>],
         body: impl Fn(Point<'f, 'c>, &[Value<'c>]) -> Vec<Value<'c>>,
@@ -126,7 +132,7 @@ impl<'f, 'c> Point<'f, 'c> {
         let partial = |position, count, carried: &[_]| {
             body(self.along(axis, position, Lanes::first(code, lanes, count)), carried)
         };
-        let remainder = self.frame.extent(axis) % lanes;
+        let remainder = if is_regular { self.frame.extent(axis) } else { range.length() } % lanes;
         if remainder.is(0) {
             return code.fold(range, lanes, carried, whole);
         }
@@ -134,7 +140,7 @@ impl<'f, 'c> Point<'f, 'c> {
             return code
                 .fold(range, lanes, carried, |position, carried| partial(position, range.end - position, carried));
         }
-        let end = range.end - range.end % lanes;
+        let end = range.end - if is_regular { range.end % lanes } else { remainder };
         let carried = code.fold(Range { end, ..range }, lanes, carried, whole);
         end.less(range.end).either(|| partial(end, remainder, &carried), || carried.clone())
     }

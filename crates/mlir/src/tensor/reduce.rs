@@ -4,7 +4,9 @@ use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
 
 use super::accumulator::Pass;
 use super::analysis::{HEAVY_COST, Subject};
+use super::element::Element;
 use super::frame::Frame;
+use super::memory::{Address, Lanes};
 use super::number::Range;
 use super::point::{Point, Sweep, View};
 use super::{nest, spread};
@@ -21,8 +23,9 @@ const FEW_ROWS: i64 = 8;
 const LONG_ROW: i64 = 1 << 15;
 /// From this cost on, a value is kept between passes.
 const KEPT_COST: i64 = 10;
-const NEXT_ROW: i64 = 1;
-const ROW_AHEAD: i64 = 0;
+/// Memory delivers several streams faster than one, and the rows share what is the same for all.
+pub const ROWS_ABREAST: i64 = 4;
+const ABREAST_REGISTERS: i64 = 2;
 
 pub fn emit(frame: &Frame<'_>, k: AxisId) {
     let (free, extent) = (frame.free_axes(), frame.known_extent(k));
@@ -45,7 +48,7 @@ pub fn emit(frame: &Frame<'_>, k: AxisId) {
 /// The axis along which vectors cost least for each element.
 fn vector_axis(subject: Subject<'_>, k: AxisId) -> AxisId {
     let round = subject.round(&subject.operands_of(&subject.passes().concat()), k);
-    let lanes = subject.register_lanes(&round, super::element::Element::S32);
+    let lanes = subject.register_lanes(&round, Element::S32);
     let cost = |axis: AxisId| {
         let extent = subject.known_extent(axis).map_or(1e6, |extent| extent.max(1) as f64);
         let vectors = (extent / lanes as f64).ceil();
@@ -100,47 +103,95 @@ pub fn sweep_for(subject: Subject<'_>, pass: &Pass<'_>, axis: AxisId) -> Sweep {
         1
     };
     // A short axis would leave most of a long vector empty.
-    let fills = |lanes: i64| subject.known_extent(axis).is_none_or(|extent| extent % lanes == 0 || extent > 4 * lanes);
-    lanes *= [4, 2].into_iter().find(|&count| count <= registers && fills(lanes * count)).unwrap_or(1);
+    let may_be_short = subject.passes().len() > 1 && axis == pass.axis;
+    let fills = |count: i64| match subject.known_extent(axis) {
+        Some(extent) => extent % (count * lanes) == 0 || extent > 4 * count * lanes,
+        None => count == 2 || !may_be_short,
+    };
+    lanes *= [4, 2].into_iter().find(|&count| count <= registers && fills(count)).unwrap_or(1);
     let lanes = subject.fitting_lanes(axis, lanes);
-    Sweep { axis, lanes, always_masked: cost >= HEAVY_COST && subject.vectors.has_mask_registers() }
+    Sweep { axis, lanes, always_masked: cost >= HEAVY_COST && subject.vectors.has_mask_registers(), is_regular: true }
 }
 
 /// The total of a range of the reducing axis, which starts at a multiple of any number of lanes.
 pub fn along_row<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>, range: Range<'c>) -> Vec<Value<'c>> {
-    let sweep = sweep_for(point.frame.subject, pass, pass.axis);
-    let kept = kept_by(point, pass);
-    // While the last pass works in the cache, memory would be idle.
-    let (frame, passes) = (point.frame, point.frame.passes());
-    let is_last_of_several = passes.len() > 1 && pass.results().any(|(id, _)| passes[passes.len() - 1].contains(&id));
-    let next_row = frame.free_axes().pop().filter(|_| is_last_of_several && NEXT_ROW > 0);
+    along_rows(std::slice::from_ref(point), pass, sweep_for(point.frame.subject, pass, pass.axis), range)
+}
+
+/// The totals of several rows, one after another.
+fn along_rows<'c>(rows: &[Point<'_, 'c>], pass: &Pass<'c>, sweep: Sweep, range: Range<'c>) -> Vec<Value<'c>> {
+    let (frame, kept, size) = (rows[0].frame, kept_by(&rows[0], pass), pass.elements(false).len());
+    // While the last of several passes works in the cache, memory would be idle.
+    let passes = frame.passes();
+    let is_last = passes.len() > 1 && pass.results().any(|(id, _)| passes[passes.len() - 1].contains(&id));
+    let next_row = frame.free_axes().pop().filter(|_| is_last);
     let loads = frame.round(&frame.operands_of(&passes.concat()), pass.axis);
+    let step = |mut point: Point<'_, 'c>, state: &[Value<'c>]| {
+        for &(id, row) in &kept {
+            row.at(point.position(pass.axis)).store_lanes(point.value(id), Lanes::all(sweep.lanes));
+        }
+        next_row.into_iter().for_each(|axis| point.prefetch(&loads, axis, 1));
+        pass.step(&mut point, state)
+    };
     let block = |block: Range<'c>| {
-        let empty = pass.empty(block.start, Some(sweep.lanes));
-        let state = point.carrying_sweep(sweep, block, &empty, |mut point, state| {
-            for &(id, row) in &kept {
-                let lanes = point.lanes().expect("a sweep has lanes");
-                row.at(point.position(pass.axis)).store_lanes(point.value(id), lanes);
-            }
-            if let Some(axis) = next_row {
-                point.prefetch(&loads, axis, NEXT_ROW);
-            }
-            if ROW_AHEAD > 0 && passes.len() == 1 {
-                point.prefetch(&loads, pass.axis, ROW_AHEAD);
-            }
-            pass.step(&mut point, state)
+        let empty = pass.empty(block.start, Some(sweep.lanes)).repeat(rows.len());
+        let states = rows[0].carrying_sweep(sweep, block, &empty, |first, states| {
+            rows.iter().zip(states.chunks(size)).flat_map(|(row, state)| step(row.beside(&first), state)).collect()
         });
-        pass.widen(&pass.collapse(state))
+        states.chunks(size).flat_map(|state| pass.widen(&pass.collapse(state.to_vec()))).collect::<Vec<_>>()
     };
     if range.length().known().is_some_and(|length| length <= BLOCK_ROUNDS * sweep.lanes) {
         return block(range);
     }
-    let empty = pass.widen(&pass.empty(range.start, None));
-    range.carrying_blocks(BLOCK_ROUNDS * sweep.lanes, &empty, |range, total| pass.merge(total, &block(range), true))
+    let empty = pass.widen(&pass.empty(range.start, None)).repeat(rows.len());
+    range.carrying_blocks(BLOCK_ROUNDS * sweep.lanes, &empty, |range, totals| {
+        totals
+            .chunks(size)
+            .zip(block(range).chunks(size))
+            .flat_map(|(total, new)| pass.merge(total, new, true))
+            .collect()
+    })
+}
+
+/// Whether the group is one light pass over each of many rows.
+pub fn suits_rows_abreast(subject: Subject<'_>) -> bool {
+    let (passes, free) = (subject.passes(), subject.free_axes());
+    let (Some(k), Some(&last), [pass]) = (subject.reducing_axis(), free.last(), &passes[..]) else { return false };
+    subject.known_extent(last).is_none_or(|rows| rows >= 4 * ROWS_ABREAST)
+        && matches!(pass[..], [only] if subject.exprs[only].axes.contains(last))
+        && subject.cost(&subject.round(&subject.operands_of(pass), k), k) < HEAVY_COST / 2
+}
+
+/// Reduces and stores those rows, a few at a time.
+pub fn abreast<'c>(point: &Point<'_, 'c>, axis: AxisId, rows: Range<'c>) {
+    let (frame, code) = (point.frame, point.frame.code);
+    let pass = Pass::new(frame, &frame.passes()[0]);
+    let (sweep, elements) = (sweep_for(frame.subject, &pass, pass.axis), pass.elements(true));
+    let register = frame.register_lanes(&frame.round(&pass.operands(), pass.axis), pass.widest_element());
+    let sweep = Sweep { lanes: sweep.lanes.min(ABREAST_REGISTERS * register), ..sweep };
+    rows.blocks(ROWS_ABREAST, |few| {
+        // Past the edge, the last row is read again.
+        let mut rows: Vec<_> =
+            (0..ROWS_ABREAST).map(|row| point.at(axis, (few.start + row).min(few.end - 1))).collect();
+        rows.iter_mut().for_each(|row| row.prepare(&pass.operands()));
+        let totals = along_rows(&rows, &pass, sweep, frame.whole(pass.axis));
+        let mut point = point.clone();
+        for (id, place) in pass.results() {
+            let results = code.address(code.stack(8 * ROWS_ABREAST), elements[place]);
+            (0..)
+                .zip(totals.chunks(elements.len()))
+                .for_each(|(row, total): (i64, _)| results.at(row).store(total[place]));
+            point.read_from(
+                id,
+                View { origin: results.at(code.int(0) - few.start), strides: vec![(axis, code.int(1))] },
+            );
+        }
+        code.each(few, 1, |row| nest::store(&mut point.at(axis, row)));
+    });
 }
 
 /// What this pass has to leave for later ones.
-fn kept_by<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>) -> Vec<(ExprId, super::memory::Address<'c>)> {
+fn kept_by<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>) -> Vec<(ExprId, Address<'c>)> {
     let computed = point.frame.needed(pass.operands(), |id| point.has(id));
     point.kept.iter().copied().filter(|kept| computed.contains(&kept.0)).collect()
 }

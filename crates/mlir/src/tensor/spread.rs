@@ -19,7 +19,7 @@ const ROWS_AT_ONCE: i64 = 8;
 const WIDEST_STRIP: i64 = 4096;
 const MOST_CHUNKS: i64 = 32;
 /// Shorter chunks of columns would spend too much on merging their totals.
-const SHORTEST_CHUNK: i64 = 128;
+const SHORTEST_CHUNK: i64 = 192;
 /// A multiple of any number of lanes.
 const ALIGNMENT: i64 = 256;
 
@@ -61,7 +61,9 @@ impl<'c> Plan<'c> {
         };
         tiling.cut_all(frame, outer, rounds / (width * length), |_| 1);
         let useful = (width * length / rounds).min(length / SHORTEST_CHUNK);
-        let chunk = length.div_ceil(useful.min(code.int(MOST_CHUNKS) / tiling.tasks(frame)).max(1)).round_up(unit);
+        // An odd number would leave a thread idle.
+        let chunks = (useful.min(code.int(MOST_CHUNKS) / tiling.tasks(frame)) / 2 * 2).max(1);
+        let chunk = length.div_ceil(chunks).round_up(unit);
         let mut plane = code.int(1);
         let mut strides = Vec::new();
         for &axis in free.iter().rev() {

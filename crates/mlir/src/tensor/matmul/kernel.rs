@@ -7,8 +7,6 @@ use crate::tensor::code::Code;
 use crate::tensor::memory::{Address, Lanes};
 use crate::tensor::number::{Condition, Int};
 
-const PANEL_AHEAD: i64 = 0;
-
 pub struct Kernel<'c> {
     pub code: &'c Code<'c>,
     pub shape: Shape,
@@ -33,9 +31,6 @@ impl<'c> Kernel<'c> {
             let (panel, along) = (panel.at(k * self.right_step), k * self.left_step);
             let right: Vec<_> =
                 (0..).zip(&lanes).map(|(at, &lanes): (i64, _)| panel.at(at * width).load_lanes(lanes)).collect();
-            if PANEL_AHEAD > 0 {
-                panel.at(self.right_step * PANEL_AHEAD).prefetch(vectors * width);
-            }
             let mut next = Vec::new();
             for (row, results) in self.rows.iter().zip(results.chunks(lanes.len())) {
                 let left = code.stretch(row.at(along).load(), Some(width));

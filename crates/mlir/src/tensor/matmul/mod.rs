@@ -178,6 +178,7 @@ impl<'c> Task<'c> {
         }
         (self.blocking.is_one_stretch | frame.extent(k).at_most(stretch.end)).then(|| {
             let mut point = point.clone();
+            point.streams = nest::streams(frame);
             let origin = sums.at(code.int(0) - rows.start * step - columns.start);
             point.read_from(sum, View { origin, strides: vec![(m, step), (n, code.int(1))] });
             let sweep = nest::sweep_for(frame.subject, n);

@@ -6,6 +6,9 @@ use crate::tensor::memory::{Address, Lanes};
 use crate::tensor::number::Int;
 use crate::tensor::transpose;
 
+/// The rows of a block lie far apart, so the processor does not foresee them.
+const ROWS_AHEAD: i64 = 8;
+
 /// Copies `count` by `depth` elements. A panel is `width` wide and has room for `panel_depth` steps along `k`.
 pub fn panels<'c>(
     code: &'c Code<'c>,
@@ -26,6 +29,9 @@ pub fn panels<'c>(
     code.each(depth.range(), 1, |k| {
         let (to, row) = (to.at(k * width), from.corner.at(k * from.deep));
         code.each(count.range(), width, |start| {
+            if from.across.is(1) && ROWS_AHEAD > 0 {
+                row.at(from.deep * ROWS_AHEAD + start).prefetch(width);
+            }
             for offset in (0..width).step_by(register as usize) {
                 let lanes = Lanes::first(code, register.min(width - offset), count - start - offset);
                 to.at(start * panel_depth + offset)
