@@ -128,7 +128,9 @@ def chart(results: list[Result], path: Path) -> None:
     pyplot = importlib.import_module("matplotlib.pyplot")
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "thrust"})
     figure, axes = pyplot.subplots(figsize=(8, 1 + 0.28 * len(results)), layout="constrained")
-    axes.bar_label(axes.barh([result.case.name for result in results], [result.ratio for result in results]), fmt=" %.2f")
+    axes.bar_label(
+        axes.barh([result.case.name for result in results], [result.ratio for result in results]), fmt=" %.2f"
+    )
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)

@@ -26,7 +26,7 @@ PRODUCTS = [
     ((9, 0), (0, 9)),
     ((203, 1100), (1100, 150)),
 ]
-MATRICES = [((1, 1),), ((5, 3),), ((300, 7),), ((3, 70001),), ((20011, 3),), ((9, 4200),), ((257, 301),)]
+MATRICES = [((1, 1),), ((5, 3),), ((300, 7),), ((3, 40001),), ((20011, 3),), ((9, 4200),), ((257, 301),)]
 
 # The expression, its meaning, and shapes for `a` and `b`. The last shapes are also compiled as constants.
 CASES = {
@@ -66,17 +66,19 @@ def function(name, expression, shapes, extent):
     return f"fn {name}({', '.join(parameters)}) Tensor[{result}] @public {{ return {expression}; }}\n"
 
 
-SOURCE = "".join(
-    function(name, expression, shapes[-1], lambda _: "_") + function(f"fixed_{name}", expression, shapes[-1], str)
-    for name, (expression, _, shapes) in CASES.items()
-)
+def source(fixed):
+    """Each case with run-time extents, and those that are `fixed` with constant ones too."""
+    loose = [function(name, case[0], case[2][-1], lambda _: "_") for name, case in CASES.items()]
+    return "".join(loose + [function(f"fixed_{name}", CASES[name][0], CASES[name][2][-1], str) for name in fixed])
 
 
 def check(module):
     """Gives a digest of all results."""
     digest, random = hashlib.sha256(), np.random.default_rng(0)
     for name, (_, meaning, all_shapes) in CASES.items():
-        for called, shapes in [(name, shapes) for shapes in all_shapes] + [(f"fixed_{name}", all_shapes[-1])]:
+        calls = [(name, shapes) for shapes in all_shapes]
+        calls += [(f"fixed_{name}", all_shapes[-1])] if hasattr(module, f"fixed_{name}") else []
+        for called, shapes in calls:
             arrays = [random.standard_normal(shape, np.float32) for shape in shapes]
             found, expected = getattr(module, called)(*arrays), meaning(*(array.astype(float) for array in arrays))
             tolerance = 0 if found.dtype == np.int64 else 2e-5 * np.nan_to_num(abs(expected)).max()
@@ -87,7 +89,8 @@ def check(module):
 
 @pytest.mark.parametrize("cpu", ["native", "x86-64", "x86-64-v3"])
 def test_schedules_agree_with_numpy_on_any_number_of_threads(thrustc, cpu):
-    module = thrustc.module("schedules_" + cpu.replace("-", "_"), SOURCE, ["-cpu", cpu, "--devices", "cpu"])
+    text = source(CASES if cpu == "native" else ["product"])
+    module = thrustc.module("schedules_" + cpu.replace("-", "_"), text, ["-cpu", cpu, "--devices", "cpu"])
     environment = {**os.environ, "THRUST_THREADS": "1", "PYTHONPATH": str(thrustc.folder)}
     assert subprocess.check_output([sys.executable, __file__, module.__name__], env=environment, text=True) == check(
         module

@@ -95,6 +95,7 @@ fn denormals(modes: Denormals) -> String {
 /// How the values of a flag merge when modules are linked.
 const WARN: u32 = 2;
 const MAXIMUM: u32 = 7;
+const MINIMUM: u32 = 8;
 
 pub fn add_module_flags(context: Context, module: RawModule, target: &Target, options: &Options) {
     let add = |behaviour, key, value| {
@@ -104,7 +105,7 @@ pub fn add_module_flags(context: Context, module: RawModule, target: &Target, op
     };
     let number = |number: u32| context.int(32).const_int(number.into());
     if target.relocation(options) == Relocation::Pic {
-        add(MAXIMUM, "PIC Level", number(2).metadata());
+        add(MINIMUM, "PIC Level", number(2).metadata());
     }
     if options.no_direct_external_data {
         add(MAXIMUM, "direct-access-external-data", number(0).metadata());

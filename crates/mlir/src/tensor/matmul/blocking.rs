@@ -16,7 +16,7 @@ const TALLEST_BLOCK: i64 = 1024;
 /// The fewest rows for which a task packs, where there are more.
 const SHORTEST_BLOCK: i64 = 96;
 /// Up to this many rows, the right operand is used too few times to be worth packing.
-const FEW_ROWS: i64 = 24;
+const FEW_ROWS: i64 = 32;
 /// It is then read in runs of this many bytes, from this many rows side by side.
 const DIRECT_RUN_BYTES: i64 = 4096;
 const DIRECT_DEPTH: i64 = 16;

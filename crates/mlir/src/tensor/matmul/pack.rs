@@ -29,7 +29,7 @@ pub fn panels<'c>(
     code.each(depth.range(), 1, |k| {
         let (to, row) = (to.at(k * width), from.corner.at(k * from.deep));
         code.each(count.range(), width, |start| {
-            if from.across.is(1) && ROWS_AHEAD > 0 {
+            if from.across.is(1) {
                 row.at(from.deep * ROWS_AHEAD + start).prefetch(width);
             }
             for offset in (0..width).step_by(register as usize) {
