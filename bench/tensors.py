@@ -94,7 +94,7 @@ def measure(options: argparse.Namespace, directory: Path, case: Case) -> Result:
     arrays = [random.standard_normal(shape, DTYPES[case.element]) for shape in case.parameters.values()]
     on_device = jax.block_until_ready([jax.device_put(array) for array in arrays])
     jitted = jax.jit(partial(case.peer, jax.numpy))
-    calls = [
+    calls: list[Callable[[], Any]] = [
         partial(module.run, *arrays),
         partial(case.peer, numpy, *arrays),
         lambda: jitted(*on_device).block_until_ready(),
