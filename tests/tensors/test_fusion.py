@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 HELPERS = """
@@ -45,3 +46,14 @@ def test_a_softmax_reads_its_input_at_one_place(thrustc):
     text = thrustc("-emit", "ir", "-o", "-", thrustc.write("fusion", source))
     assert "rows along i1 (i0 < 32, i1 < 100)" in text
     assert re.findall(r"in\d\[.*\]", text) == ["in0[i0*100 + i1]"]
+
+
+def test_a_small_product_of_long_sums_is_cut_into_parts(thrustc):
+    source = """
+        fn gram(x: Tensor[f32; 2, 8209, 5]) Tensor[f32] @public {
+            return tensor::matmul(tensor::permute(x, 0, 2, 1), x) + 1.0;
+        }
+    """
+    x = np.random.default_rng(0).integers(-3, 4, (2, 8209, 5)).astype(np.float32)
+    np.testing.assert_array_equal(thrustc.module("gram", source).gram(x), x.swapaxes(1, 2) @ x + 1)
+    assert "(i0 < 16, i1 < 2, i2 < 5, i3 < 5, i4 < 513)" in thrustc("-emit", "ir", "-o", "-", "gram.thrust")

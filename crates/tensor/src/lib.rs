@@ -17,6 +17,7 @@ mod host;
 pub mod loops;
 mod places;
 mod pool;
+mod product;
 pub mod scalar;
 mod show;
 mod stretches;

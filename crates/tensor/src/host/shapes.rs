@@ -55,7 +55,7 @@ impl Host<'_, '_> {
                 let (value, shape) = (self.node(operands[0]), self.made_shape(&operands[1..]));
                 self.stretch.graph.view(value, Vec::new(), &shape)
             }
-            TensorKind::Matmul => self.matmul([operands[0], operands[1]], element),
+            TensorKind::Matmul => self.matmul([operands[0], operands[1]]),
             _ => {
                 let x = self.node(operands[0]);
                 (self.reduction(kind, x, element))
@@ -104,7 +104,7 @@ impl Host<'_, '_> {
         graph.pointwise(kind, &nodes, element)
     }
 
-    fn matmul(&mut self, operands: [Value; 2], element: TypeId) -> NodeId {
+    fn matmul(&mut self, operands: [Value; 2]) -> NodeId {
         let [a, b] = operands.map(|operand| self.operand(operand));
         let [a_batches, b_batches] = [&a, &b].map(|it| it.shape.len().saturating_sub(2));
         let (has_rows, has_columns) = (a.shape.len() > 1, b.shape.len() > 1);
@@ -125,7 +125,7 @@ impl Host<'_, '_> {
         }
         let (graph, loops) = (&mut self.stretch.graph, [&shape[..], std::slice::from_ref(inner)].concat());
         let factors = [graph.view(a.node, left, &loops), graph.view(b.node, right, &loops)];
-        graph.add(Operation::Contract, &factors, element, &shape)
+        graph.product(factors)
     }
 
     fn reduce(&mut self, reduction: Reduction, x: NodeId, axis: usize, element: TypeId) -> NodeId {
