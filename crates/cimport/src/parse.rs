@@ -33,7 +33,12 @@ impl<'c> Parser<'c> {
             return Err(vec![failure("`importC` needs a folder whose name is UTF-8")]);
         }
         let target = format!("--target={}", request.triple);
-        let arguments = [target].into_iter().chain(request.arguments.iter().cloned()).chain(own_headers()).collect();
+        // Clang calls `wasm32-wasi` deprecated, but Debian keeps the headers under that name.
+        let arguments = [target, "-Wno-deprecated".to_owned()]
+            .into_iter()
+            .chain(request.arguments.iter().cloned())
+            .chain(own_headers())
+            .collect();
         Ok(Parser { index, header, stub, arguments })
     }
 

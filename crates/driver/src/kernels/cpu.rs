@@ -25,15 +25,18 @@ impl Build<'_> {
             return Ok(());
         }
         let own = self.own_processor();
+        let options = &self.unit_options(program, program.functions[kernel.function].unit).codegen;
+        let mut observed = None;
         let mut versions = vec![(None, Mode::Fast(own))];
         if self.checks_kernels() {
             (versions[0].1, description.flavor) = (Mode::Checked(self.sources), Flavor::Checked);
-        } else if self.unit_options(program, program.functions[kernel.function].unit).codegen.opt == OptLevel::O0 {
+        } else if options.opt == OptLevel::O0 {
             versions[0].1 = Mode::Fast(Processor::SCALAR);
+            observed = options.debug.and_then(|_| thrust_lower::prepare_observed(program, kernel));
         } else if self.target.arch() == "x86_64" && self.options.target.leaves_processor_open() {
             versions.extend(NEWER_X86.map(|(name, processor)| (Some(name), Mode::Fast(processor))));
         }
-        let body = self.body_for_cpu(program, kernel, flat)?;
+        let body = self.body_for_cpu(program, kernel, observed.as_ref().unwrap_or(flat))?;
         for (slot, (processor, mode)) in description.cpu.iter_mut().zip(versions) {
             let code = cpu::compile(program, kernel, &body, mode);
             program.functions[code.function].hints.processor = processor;

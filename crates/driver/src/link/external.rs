@@ -12,6 +12,9 @@ use crate::pipeline::Build;
 use crate::{Backend, CCompiler, Result};
 
 const CLANG_NAMES: [&str; 2] = ["clang-22", "clang"];
+/// What `std` declares, and WASI keeps apart from its C library.
+const WASI_LIBRARIES: [&str; 3] =
+    ["-lc-printscan-long-double", "-lwasi-emulated-process-clocks", "-lwasi-emulated-getpid"];
 
 impl Build<'_> {
     pub(super) fn link_externally(&self, job: &Job<'_>) -> Result<()> {
@@ -20,7 +23,7 @@ impl Build<'_> {
         let has = |flag: &str| given.iter().any(|argument| argument == flag);
         let mut command = Command::new(program);
         if compiler == CCompiler::Clang && !(self.target.is_host() && self.target.environment() == "gnu") {
-            command.arg(format!("--target={}", self.target.triple())).arg("-fuse-ld=lld");
+            command.arg(format!("--target={}", self.target.triple())).args(["-fuse-ld=lld", "-Wno-deprecated"]);
         }
         let elf = self.target.object_format() == ObjectFormat::Elf;
         match job.image {
@@ -36,7 +39,7 @@ impl Build<'_> {
         command.args(&job.objects).args(self.loaded_libraries()?).args(given);
         let has_libm = !matches!(self.target.os(), "windows" | "none" | "unknown");
         if has_libm && !has("-nostdlib") && !has("-nodefaultlibs") {
-            command.arg("-lm");
+            command.arg("-lm").args(WASI_LIBRARIES.iter().filter(|_| self.target.os().starts_with("wasi")));
         }
         self.tools().run(command.arg("-o").arg(&job.output), |said| link_failed(job.without_scratch(&said)))
     }

@@ -181,7 +181,7 @@ impl<'a> Frame<'a, '_> {
             }
         }
         let result = self.as_hinted(self.builder.call(plan.ty, callee, &arguments));
-        result.set_call_convention(signature.convention.number);
+        result.set_call_convention(self.shared.target.convention_number(signature.convention));
         plan.attributes.iter().for_each(|&(index, attribute)| result.add_call_attribute(index, attribute));
         let filled = match (&plan.result, room) {
             (Passing::Pieces(pieces), _) => {

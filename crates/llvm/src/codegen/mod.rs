@@ -99,6 +99,7 @@ impl<'a> Generator<'a> {
             function::define(self, id)?;
         }
         self.list_startup_functions();
+        self.supply_stack_check();
         self.add_top_level_assembly();
         Ok(())
     }

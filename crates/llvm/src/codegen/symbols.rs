@@ -76,7 +76,7 @@ impl<'a> Generator<'a> {
         let source = &self.program.functions[id];
         let plan = self.plan(source.ty);
         let function = self.module.add_function(name, plan.ty);
-        function.set_convention(self.program.signature(id).convention.number);
+        function.set_convention(self.target.convention_number(self.program.signature(id).convention));
         plan.attributes.iter().for_each(|&(index, attribute)| function.add_attribute(index, attribute));
         let may_unwind = matches!(&source.definition, Definition::Assembly(assembly) if assembly.may_unwind);
         for (name, _) in
@@ -226,6 +226,29 @@ impl<'a> Generator<'a> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Debian's helper routines for WebAssembly check their stack, but its C library lacks what they check it with.
+    pub(super) fn supply_stack_check(&self) {
+        const GUARD: u64 = 0xff0a_0000;
+        let names = ["__stack_chk_guard", "__stack_chk_fail"];
+        let is_named = |name| self.module.global(name).or(self.module.function(name)).is_some();
+        if self.target.family() != "wasm"
+            || !self.part.defines_symbol(self.program, "main")
+            || names.into_iter().any(is_named)
+        {
+            return;
+        }
+        let guard = self.module.add_global(names[0], self.map.size_type(), 0);
+        guard.set_initialiser(self.size(GUARD));
+        let fail = self.module.add_function(names[1], self.context.void().function(&[], false));
+        let (builder, block) = (self.context.builder(), self.context.block(c""));
+        fail.append(block);
+        builder.move_to_end(block);
+        builder.call(fail.stored_type(), self.module.intrinsic("llvm.trap", &[]), &[]);
+        builder.unreachable();
+        builder.dispose();
+        [guard, fail].iter().for_each(|symbol| symbol.set_linkage(LLVMLinkage::LLVMWeakAnyLinkage));
     }
 
     pub(super) fn list_startup_functions(&self) {

@@ -189,6 +189,12 @@ impl Target {
         }
     }
 
+    /// `fast` and `cold` are only wishes, which most of LLVM's back ends would refuse.
+    pub(crate) fn convention_number(&self, convention: Convention) -> u32 {
+        let is_wish = convention.family == ConventionFamily::Any && self.family() != "x86";
+        if is_wish { Convention::C.number } else { convention.number }
+    }
+
     pub fn has_convention(&self, convention: Convention) -> bool {
         let family = self.family();
         match convention.family {
