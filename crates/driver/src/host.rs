@@ -85,6 +85,11 @@ impl thrust_sema::Host for Host<'_> {
         }
     }
 
+    fn wants_code(&self) -> bool {
+        let asks_for_form = |file| crate::pipeline::forms(file).next().is_some();
+        self.options.goal != crate::Goal::Check || self.directed.values().chain([&self.options.file]).any(asks_for_form)
+    }
+
     fn machine_name(&mut self) -> Option<String> {
         Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim_end().to_owned())
     }

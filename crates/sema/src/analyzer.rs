@@ -118,6 +118,8 @@ pub(crate) struct Analyzer<'a> {
     pub diagnostics: Vec<Diagnostic>,
     reported: FxHashSet<(Span, Option<&'static str>)>,
     errors: usize,
+    /// Whether bodies get their IR.
+    pub makes_code: bool,
     /// After an error no more IR is made.
     pub failed: bool,
     /// After a limit is passed nothing more is checked.
@@ -169,11 +171,18 @@ impl<'a> Analyzer<'a> {
             diagnostics: Vec::new(),
             reported: FxHashSet::default(),
             errors: 0,
+            makes_code: true,
             failed: false,
             halted: false,
             recursion: 0,
             origins: 0,
         }
+    }
+
+    /// Whether the files may have kernels or tensors, some of whose errors show only in the IR.
+    pub fn may_use_devices(&self) -> bool {
+        ["@kernel", "@shared", "Tensor"].into_iter().any(|word| self.interner.contains(word))
+            || self.modules.iter().any(|module| module.is_in_library("gpu") || module.is_in_library("tensor"))
     }
 
     pub fn text(&self, name: Name) -> &'a str {

@@ -56,6 +56,11 @@ pub trait Host {
     fn machine_fact(&mut self, fact: MachineFact) -> Option<u64>;
 
     fn machine_name(&mut self) -> Option<String>;
+
+    /// Asked after all directives. If not, functions get empty bodies, unless kernels or tensors need theirs checked.
+    fn wants_code(&self) -> bool {
+        true
+    }
 }
 
 /// The machine that a program is for.

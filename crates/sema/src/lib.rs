@@ -44,6 +44,7 @@ pub fn analyze(roots: &[PathBuf], options: &Options, host: &mut dyn Host, source
     let mut analyzer = Analyzer::new(&arena, options, host, sources);
     let roots: Vec<UnitId> = roots.iter().filter_map(|path| analyzer.load_root(path)).collect();
     roots.iter().for_each(|&root| analyzer.modules[root].is_root = true);
+    analyzer.makes_code = analyzer.host.wants_code() || analyzer.may_use_devices();
     analyzer.find_shape_generics();
     analyzer.check_items();
     if !analyzer.failed {

@@ -43,6 +43,10 @@ impl<'a> Interner<'a> {
         symbol
     }
 
+    pub fn contains(&self, word: &str) -> bool {
+        self.symbols.contains_key(word)
+    }
+
     pub fn text(&self, symbol: Symbol) -> &'a str {
         self.words[symbol.index()]
     }

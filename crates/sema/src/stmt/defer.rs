@@ -26,14 +26,14 @@ pub(super) struct Guard {
 impl Analyzer<'_> {
     /// Runs what `check` emits when the current block is left.
     pub fn defer(&mut self, check: impl FnOnce(&mut Self)) {
-        let (emits, body) = (self.emits(), &mut self.frame.body);
+        let body = &mut self.frame.body;
         let (is_reachable, outer) = (body.is_reachable, body.deferred_in.replace(body.loops.len()));
         self.builder.open();
         check(self);
         let (cleanup, body) = (self.builder.close(), &mut self.frame.body);
         let cleanup_finishes = std::mem::replace(&mut body.is_reachable, is_reachable);
         body.deferred_in = outer;
-        if emits {
+        if is_reachable {
             let label = self.builder.label();
             body.guards.push(Guard { label, cleanup, cleanup_finishes, selector: None, exits: Vec::new() });
             self.builder.open();

@@ -63,7 +63,7 @@ impl BodyState {
 impl<'a> Analyzer<'a> {
     /// Whether IR is made for the code here.
     pub fn emits(&self) -> bool {
-        self.frame.body.is_reachable && !self.failed
+        self.frame.body.is_reachable && self.makes_code && !self.failed
     }
 
     /// Checks a function's body and gives it its IR, unless that has begun.
