@@ -39,6 +39,7 @@ CASES = {
     "dots": ("tensor::matmul(a, tensor::transpose(b))", lambda a, b: a @ b.T, [(a, b[::-1]) for a, b in PRODUCTS]),
     "batches": ("tensor::matmul(a, b)", np.matmul, [((500, 4, 3), (500, 3, 5)), ((3, 50, 40), (3, 40, 33))]),
     "transposed": ("tensor::transpose(a) * 2.0", lambda a: a.T * 2, MATRICES),
+    "scaled": ("a * b", np.multiply, [((70000, 3), (3,)), ((7, 1), (1,)), ((50, 37), (37,))]),
     "padded": ("tensor::pad(a, 1, 19, 2, 7.0)", lambda a: np.pad(a, ((0, 0), (19, 2)), constant_values=7), MATRICES),
     "softmax": (
         "tensor::exp(a - tensor::max(a, 1)) / tensor::sum(tensor::exp(a - tensor::max(a, 1)), 1)",

@@ -201,7 +201,7 @@ pub extern "C" fn thrust_rt_threads() -> usize {
     threads()
 }
 
-/// [`run`] for generated code.
+/// [`run`] for generated code. Every other job runs backwards, and so starts with what the last left in the caches.
 ///
 /// # Safety
 /// `task` may be called with `context` from several threads at once.
@@ -211,9 +211,11 @@ pub unsafe extern "C" fn thrust_rt_parallel(
     task: unsafe extern "C" fn(context: *mut c_void, index: usize, thread: usize),
     context: *mut c_void,
 ) {
-    let context = AtomicPtr::new(context);
+    static BACKWARDS: AtomicBool = AtomicBool::new(false);
+    let (context, backwards) = (AtomicPtr::new(context), count > 2 && BACKWARDS.fetch_not(Relaxed));
+    let place = |index| if backwards { count - 1 - index } else { index };
     // SAFETY: the caller's promise.
-    run(count, &|index, thread| unsafe { task(context.load(Relaxed), index, thread) });
+    run(count, &|index, thread| unsafe { task(context.load(Relaxed), place(index), thread) });
 }
 
 #[cfg(test)]

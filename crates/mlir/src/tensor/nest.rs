@@ -5,7 +5,7 @@ use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
 use super::analysis::{HEAVY_COST, Subject};
 use super::element::Element;
 use super::frame::Frame;
-use super::memory::{LINE_BYTES, Scratch};
+use super::memory::{LINE_BYTES, Lanes, Scratch};
 use super::number::{Condition, Int, Range};
 use super::point::{Point, Sweep, View};
 use super::spread::Finished;
@@ -18,6 +18,8 @@ const TURNED_BYTES: i64 = 128;
 /// An output of this size would push itself and the inputs out of the last cache.
 const STREAMED_BYTES: i64 = 10 << 20;
 const SHORTEST_ALIGNED_ROW: i64 = 256;
+/// Rows that turn out to be this short, as those of points in space are, get vectors to match.
+const SHORT_ROW: i64 = 4;
 const MOST_TURNED_LOADS: usize = 4;
 
 /// The axis along which the output is contiguous, or else its last.
@@ -101,16 +103,21 @@ impl Nest {
                 cost = frame.extent(k) * reducing + if self.sweep.is_some() { cost } else { cost * 64 };
             }
         }
-        let unit = |axis| match (&self.turned, self.sweep) {
-            (Some(turned), _) if turned.axis == axis => TURNED_ROWS,
-            (_, Some(sweep)) if sweep.axis == axis => sweep.lanes.max(TURNED_BYTES),
+        let unit = |axis| match self.sweep {
+            Some(sweep) if sweep.axis == axis => sweep.lanes.max(TURNED_BYTES),
             _ if self.sweep.is_none() && reduce::suits_rows_abreast(frame.subject) && axes.last() == Some(&axis) => {
                 reduce::ROWS_ABREAST
             }
             _ => 1,
         };
         let mut tiling = Tiling::default();
-        tiling.cut_all(frame, axes, task_work(frame.volume(axes) * cost) / cost, unit);
+        let (mut uncut, mut rounds) = (axes.to_vec(), task_work(frame.volume(axes) * cost) / cost);
+        if let Some(turned) = &self.turned {
+            tiling.cut(frame, turned.axis, frame.code.int(TURNED_ROWS));
+            uncut.retain(|&axis| axis != turned.axis);
+            rounds = rounds / frame.extent(turned.axis).min(TURNED_ROWS).max(1);
+        }
+        tiling.cut_all(frame, &uncut, rounds, unit);
         tiling
     }
 
@@ -133,12 +140,25 @@ impl Nest {
         point.streams = streams(frame);
         let columns = tile.range(frame, sweep.axis);
         let outer = &self.axes[..self.axes.len() - 1 - usize::from(self.turned.is_some())];
-        point.nest(outer, tile, &roots, &|point| match &self.turned {
-            None => store_row(&point, sweep, columns),
-            Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
-                columns.blocks(turned.columns, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
-            }),
-        });
+        let usual = || {
+            point.clone().nest(outer, tile, &roots, &|point| match &self.turned {
+                None => store_row(&point, sweep, columns),
+                Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
+                    columns.blocks(turned.columns, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
+                }),
+            });
+        };
+        let short = || {
+            let lanes = Lanes::first(frame.code, SHORT_ROW, frame.extent(sweep.axis));
+            point.clone().nest(outer, tile, &roots, &|point| {
+                let mut point = point.along(sweep.axis, frame.code.int(0), lanes);
+                point.streams = frame.code.fact(false);
+                store(&mut point);
+            });
+        };
+        let is_plain = !outer.is_empty() && frame.reducing_axis().is_none() && self.turned.is_none();
+        let may_be_short = is_plain && sweep.lanes > SHORT_ROW && frame.known_extent(sweep.axis).is_none();
+        (frame.code.fact(may_be_short) & frame.extent(sweep.axis).at_most(SHORT_ROW)).branch(short, usual);
     }
 }
 

@@ -69,8 +69,7 @@ impl<'f, 'c> Point<'f, 'c> {
         inner
     }
 
-    /// Values so far stay valid as long as they do not depend on the axis that had the vectors before.
-    fn along(&self, axis: AxisId, position: Int<'c>, lanes: Lanes<'c>) -> Point<'f, 'c> {
+    pub fn along(&self, axis: AxisId, position: Int<'c>, lanes: Lanes<'c>) -> Point<'f, 'c> {
         Point { vector: Some((axis, lanes)), ..self.at(axis, position) }
     }
 

@@ -136,9 +136,13 @@ impl<'c> Task<'c> {
         };
         let Some(packed) = self.packed_left else { return few_rows(left.at(rows.start, code.int(0)), rows) };
         let height = self.shape.packed_rows();
+        let is_compact = left.deep.at_most(2 * height);
         rows.blocks(height, |part| {
-            pack::panels(code, left.at(part.start, code.int(0)), packed, height, panel, part.length(), depth);
-            few_rows(Operand { corner: packed, across: code.int(1), deep: code.int(height) }, part);
+            let left = left.at(part.start, code.int(0));
+            is_compact.branch(|| (), || pack::panels(code, left, packed, height, panel, part.length(), depth));
+            let corner =
+                code.address(code.select(is_compact.value(), left.corner.pointer, packed.pointer), self.element);
+            few_rows(Operand { corner, across: code.int(1), deep: is_compact.choose(left.deep, height) }, part);
         });
     }
 
