@@ -105,6 +105,15 @@ def test_without_a_processor_each_version_is_carried(thrustc):
     assert all(register in assembly for register in ("xmm", "ymm", "zmm"))
 
 
+def test_one_object_holds_all_that_its_groups_call(thrustc):
+    body = "return (tensor::sumAll(tensor::sin(tensor::iota[f32](2) * 100000000.0)) * 100.0) as s32;"
+    thrustc(
+        "-O1", "--devices", "cpu", "-c", "-o", "sine.o", thrustc.write("sine", f"fn main() s32 @public {{ {body} }}")
+    )
+    thrustc("sine.o", "-o", "sine")
+    assert subprocess.run([thrustc.folder / "sine"]).returncode == int(100 * np.sin(1e8))
+
+
 def test_neon_has_a_product_of_its_own(thrustc):
     path = thrustc.write("neon", function("product", "tensor::matmul(a, b)", PRODUCTS[-1], str))
     assembly = thrustc("-O1", "--devices", "cpu", "-target-triple", "aarch64-unknown-linux-gnu", "-print", "asm", path)

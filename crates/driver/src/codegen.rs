@@ -32,11 +32,11 @@ impl Build<'_> {
     pub fn unit_object(&mut self, program: &Program, root: &Root, lowered: &Lowered) -> Result<Vec<u8>> {
         self.observer.phase("generating code");
         let loops = self.loop_bitcode(program, &lowered.fused)?;
-        Ok(self.compile_parts(program, &[self.unit_part(program, root)], &loops)?.swap_remove(0))
+        Ok(self.compile_parts(program, &[self.unit_part(program, root, lowered)], &loops)?.swap_remove(0))
     }
 
-    pub fn unit_part(&self, program: &Program, root: &Root) -> Part {
-        Part::of_unit(program, root.unit, &self.unit_options(program, root.unit).codegen)
+    pub fn unit_part(&self, program: &Program, root: &Root, lowered: &Lowered) -> Part {
+        Part::of_unit(program, root.unit, &self.unit_options(program, root.unit).codegen, &lowered.referenced)
     }
 
     /// `linked` is bitcode that each object takes in as it is.

@@ -58,9 +58,9 @@ impl Build<'_> {
                 self.observer.phase("generating code");
                 let bytes = match form {
                     Artefact::Object => self.unit_object(program, root, lowered)?,
-                    Artefact::C => self.gcc(program).source(&self.unit_part(program, root))?.into_bytes(),
+                    Artefact::C => self.gcc(program).source(&self.unit_part(program, root, lowered))?.into_bytes(),
                     Artefact::Assembly { optimised } if self.options.backend == Backend::Gcc => {
-                        self.gcc(program).assembly(&self.unit_part(program, root), optimised)?
+                        self.gcc(program).assembly(&self.unit_part(program, root, lowered), optimised)?
                     }
                     _ if self.options.backend == Backend::Gcc => {
                         return fail(format!("the GCC back end makes no `{}`", ARTEFACTS.name(&form)));
@@ -86,7 +86,7 @@ impl Build<'_> {
         let (module, optimised) = match cache {
             Some(cached) => cached,
             None => {
-                let part = self.unit_part(program, root);
+                let part = self.unit_part(program, root, lowered);
                 cache.insert((Module::generate(program, self.sources, &self.target, &part)?, false))
             }
         };

@@ -20,10 +20,12 @@ impl Program {
     }
 
     /// What the object of one source file defines, in the order of [`Self::items`]. Kernels are left out.
-    pub fn unit_definitions(&self, unit: UnitId) -> Vec<Item> {
+    /// It also carries copies of what `keep` names.
+    pub fn unit_definitions(&self, unit: UnitId, keep: &[String]) -> Vec<Item> {
+        let is_kept = |item: Item| keep.iter().any(|symbol| symbol == self.symbol(item));
         let is_root =
             |&item: &Item| self.unit(item) == unit && (self.linkage(item).is_exported() || self.is_startup(item));
-        self.reach(self.items().filter(is_root), |item| {
+        self.reach(self.items().filter(|item| is_root(item) || (self.is_copied(*item) && is_kept(*item))), |item| {
             (!self.is_kernel(item) && (self.unit(item) == unit || self.is_copied(item))).then_some(item)
         })
     }

@@ -75,14 +75,16 @@ impl Part {
         self.definitions.iter().any(|&(item, how)| how != Exposure::ForInlining && program.symbol(item) == symbol)
     }
 
-    /// The object of one source file.
-    pub fn of_unit(program: &Program, unit: UnitId, options: &Options) -> Part {
+    /// The object of one source file. `keep` names what code that joins it later refers to.
+    pub fn of_unit(program: &Program, unit: UnitId, options: &Options, keep: &[String]) -> Part {
         let exposure = |item| match program.linkage(item) {
             Linkage::Private => Exposure::Internal,
-            _ if program.is_copied(item) => Exposure::Copy { needed: false },
+            _ if program.is_copied(item) => {
+                Exposure::Copy { needed: keep.iter().any(|kept| kept == program.symbol(item)) }
+            }
             _ => Exposure::Exported,
         };
-        let definitions = program.unit_definitions(unit).into_iter().map(|item| (item, exposure(item))).collect();
+        let definitions = program.unit_definitions(unit, keep).into_iter().map(|item| (item, exposure(item))).collect();
         Part::new(options, definitions, vec![unit])
     }
 
