@@ -184,12 +184,15 @@ fn load() -> Result<Vec<Adapter>> {
     // SAFETY: the system's loader is trusted to be one. It is never unloaded.
     let entry =
         unsafe { ash::Entry::load() }.map_err(|error| Fault(format!("the Vulkan loader is missing: {error}")))?;
-    let entry = Box::leak(Box::new(entry));
+    // In statics, where the leak sanitizer finds them.
+    static ENTRY: OnceLock<ash::Entry> = OnceLock::new();
+    static INSTANCE: OnceLock<ash::Instance> = OnceLock::new();
+    let entry = ENTRY.get_or_init(|| entry);
     let application = vk::ApplicationInfo::default().engine_name(c"Thrust").api_version(vk::API_VERSION_1_1);
     // SAFETY: the description is complete, and the instance lives as long as the process.
     let (instance, handles) = unsafe {
         let instance = entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None);
-        let instance: &ash::Instance = Box::leak(Box::new(check("loading it", instance)?));
+        let instance = check("loading it", instance).map(|instance| INSTANCE.get_or_init(|| instance))?;
         (instance, check("looking for devices", instance.enumerate_physical_devices())?)
     };
     // SAFETY: the handles came from the instance.

@@ -35,6 +35,20 @@ extern "C" fn finish_work() {
     }
 }
 
+/// A driver may register destructors at any time, and those would run before an older `atexit` handler. The destructors
+/// of the exiting thread run before them all.
+struct FinishWithThread;
+
+impl Drop for FinishWithThread {
+    fn drop(&mut self) {
+        finish_work();
+    }
+}
+
+thread_local! {
+    static FINISH_WITH_THREAD: FinishWithThread = const { FinishWithThread };
+}
+
 impl Context {
     pub fn open(adapter: &'static Adapter) -> Result<&'static Context> {
         let features = vk::PhysicalDeviceFeatures::default()
@@ -73,6 +87,8 @@ impl Context {
     }
 
     pub fn queue(&self) -> MutexGuard<'_, vk::Queue> {
+        // This fails only while the thread ends.
+        let _ = FINISH_WITH_THREAD.try_with(|_| ());
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -63,6 +63,14 @@ fn kernels_run_under_run_and_from_objects() {
 }
 
 #[test]
+fn sanitizers_find_nothing_in_the_runtime() {
+    let project = Project::new(SAXPY);
+    for sanitizer in ["address", "memory", "thread"] {
+        assert_eq!(project.thrustc(&format!("run -O1 --sanitizer {sanitizer} main.thrust")).ok(), RESULT);
+    }
+}
+
+#[test]
 fn the_checker_overrules_the_device() {
     let project = Project::new(&SAXPY.replace("i < n", "i <= n"));
     let checked = project.tool("env THRUST_DEVICE=cuda thrustc run --sanitizer kernel main.thrust");

@@ -57,8 +57,13 @@ impl Widener<'_, '_> {
         }
     }
 
+    /// The lanes that come to an instruction. Where that is all of them, no mask has to be kept across barriers.
+    fn entering(&mut self, at: Value) -> Value {
+        self.mask(at).unwrap_or_else(|| self.editor.number(1, self.mask_type))
+    }
+
     fn divergent_if(&mut self, value: Value, condition: Value, arms: [RegionId; 2]) {
-        let (entered, condition) = (self.editor.get(self.active), self.lanes(condition));
+        let (entered, condition) = (self.entering(value), self.lanes(condition));
         let mut staying = self.editor.number(0, self.mask_type);
         for (arm, takes) in arms.into_iter().zip([condition, self.editor.not(condition)]) {
             self.editor.set(self.active, entered);
@@ -93,7 +98,8 @@ impl Widener<'_, '_> {
 
     fn labelled(&mut self, value: Value) {
         let [leaving, continuing] = [false, true].map(|continues| Jump { label: value, continues });
-        let (label, entered) = (self.editor.label(), self.editor.get(self.active));
+        let (label, entered) = (self.editor.label(), self.facts.jumps_from.contains_key(&value).then(|| self.entering(value)));
+        entered.into_iter().for_each(|entered| self.editor.set(self.active, entered));
         self.labels.insert(value, label);
         // If no lane goes further out, all that entered come out at the end, and nothing has to count them.
         if self.facts.parks(leaving) && self.facts.leaks(value) {
@@ -127,7 +133,7 @@ impl Widener<'_, '_> {
         self.editor.place_label(label, op);
         if self.facts.leaks(value) {
             self.unpark(leaving);
-        } else {
+        } else if let Some(entered) = entered {
             self.editor.set(self.active, entered);
         }
     }
