@@ -42,9 +42,10 @@ impl Build<'_> {
         self.directed.values().chain([&self.options.file]).any(|file| file.check_kernels)
     }
 
-    /// Whether the build has code for that kind of device.
+    /// Whether the build has code for that kind of device. The memory sanitizer would blame any GPU's driver.
     pub fn carries(&self, kind: DeviceKind) -> bool {
-        if self.checks_kernels() { kind == DeviceKind::Cpu } else { self.options.devices.kinds.contains(&kind) }
+        let needs_cpu = self.checks_kernels() || self.sanitizer() == Some(thrust_llvm::Sanitizer::Memory);
+        if needs_cpu { kind == DeviceKind::Cpu } else { self.options.devices.kinds.contains(&kind) }
     }
 
     /// Leaves a program that is the host's alone, in which kernels are data and ordinary functions.

@@ -74,11 +74,11 @@ impl Frame<'_, '_> {
         let ty = float.function(&[float], false);
         let mut call = |name, value| builder.call(ty, self.shared.named_intrinsic(name, ty), &[value]);
         match function {
-            Approximation::Sqrt => call("llvm.nvvm.sqrt.approx.f", operand),
-            Approximation::Sin => call("llvm.nvvm.sin.approx.f", operand),
-            Approximation::Cos => call("llvm.nvvm.cos.approx.f", operand),
-            Approximation::Exp => call("llvm.nvvm.ex2.approx.f32", times(operand, std::f32::consts::LOG2_E)),
-            Approximation::Log => times(call("llvm.nvvm.lg2.approx.f", operand), std::f32::consts::LN_2),
+            Approximation::Sqrt => call("llvm.nvvm.sqrt.approx.ftz.f", operand),
+            Approximation::Sin => call("llvm.nvvm.sin.approx.ftz.f", operand),
+            Approximation::Cos => call("llvm.nvvm.cos.approx.ftz.f", operand),
+            Approximation::Exp => call("llvm.nvvm.ex2.approx.ftz.f32", times(operand, std::f32::consts::LOG2_E)),
+            Approximation::Log => times(call("llvm.nvvm.lg2.approx.ftz.f", operand), std::f32::consts::LN_2),
         }
     }
 }
