@@ -37,3 +37,10 @@ def test_a_tensor_beyond_the_largest_buffer_names_both_sizes(program, device):
     assert done.returncode == 70
     assert "8388608000" in done.stderr
     assert "134217728" in done.stderr
+
+
+def test_nvidias_assembler_accepts_the_groups(thrustc):
+    ptxas = subprocess.check_output([thrustc.root / "scripts/install-ptxas"], text=True).strip()
+    thrustc("-emit", "ptx", "-o", "network.ptx", thrustc.root / "examples/tensors/network.thrust")
+    assert (thrustc.folder / "network.ptx").read_text().count(".entry") > 10
+    subprocess.run([ptxas, "-O0", "-arch=sm_75", "network.ptx"], cwd=thrustc.folder, check=True)

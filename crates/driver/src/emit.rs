@@ -36,7 +36,12 @@ impl Build<'_> {
                 Ok(text.into_bytes())
             }
             Artefact::Spirv | Artefact::SpirvAssembly | Artefact::Reflection | Artefact::Ptx => {
-                self.kernel_form(program, root.unit, form)
+                if !program.gpu.kernels.is_empty() || !program.types.has_tensors() {
+                    return self.kernel_form(program, root.unit, form);
+                }
+                let (mut lowered, fused) = self.fused_copy(program)?;
+                fused.iter().for_each(|fused| thrust_tensor::gpu::add(&mut lowered, fused));
+                self.kernel_form(&lowered, root.unit, form)
             }
             _ => fail(format!("this build cannot emit `{}`", ARTEFACTS.name(&form))),
         }
