@@ -134,7 +134,10 @@ impl<'a> Analyzer<'a> {
 
     pub fn named_value(&mut self, meaning: Meaning, type_arguments: &'a [Expr<'a>], span: Span) -> Option<NodeId> {
         let decl = match meaning {
-            Meaning::Variable(id) => return Some(self.variable_node(id, span)),
+            Meaning::Variable(id) => {
+                self.note_use(id, span);
+                return Some(self.variable_node(id, span));
+            }
             Meaning::Declaration(decl) => decl,
             Meaning::Type(ty) => {
                 let refusal = || error("E0028", "expected a value").at(span, "this is a type");
@@ -223,7 +226,12 @@ impl<'a> Analyzer<'a> {
         match expr.kind {
             _ if is_type => self.resolve_type(expr),
             ExprKind::String(_) => Some(Ty::CONST_STRING),
-            _ => self.expr(expr).map(|node| self.own_type(node)),
+            _ => {
+                let outer = std::mem::replace(&mut self.frame.body.is_unevaluated, true);
+                let node = self.expr(expr);
+                self.frame.body.is_unevaluated = outer;
+                node.map(|node| self.own_type(node))
+            }
         }
     }
 

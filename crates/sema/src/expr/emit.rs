@@ -27,10 +27,7 @@ impl<'a> Analyzer<'a> {
             | Kind::Deref(_)
             | Kind::Field(..)
             | Kind::Element(..)
-            | Kind::Offset(..) => {
-                self.note_load(node);
-                Op::Load { address: self.emit_address(node), access: self.usable_access(access, ty) }
-            }
+            | Kind::Offset(..) => Op::Load { address: self.emit_address(node), access: self.usable_access(access, ty) },
             Kind::Function(function) => Op::Function(function),
             Kind::Text(bytes) => {
                 let global = self.string_global(bytes, span);
@@ -132,7 +129,6 @@ impl<'a> Analyzer<'a> {
     fn emit_update(&mut self, place: NodeId, value: NodeId, gives_old: bool) -> Value {
         let (Node { ty, access, .. }, address) = (self.nodes[place], self.emit_address(place));
         let (access, id) = (self.usable_access(access, ty), self.ir(ty));
-        self.note_load(place);
         let old = self.builder.push(Op::Load { address, access }, id);
         let outer = self.frame.body.current.replace(old);
         let new = self.emit(value);

@@ -4,7 +4,6 @@
 use thrust_diagnostics::Span;
 
 use crate::analyzer::{Analyzer, warning};
-use crate::expr::{Kind, NodeId};
 use crate::stmt::{Position, VariableId};
 
 #[derive(Clone, Copy)]
@@ -54,9 +53,10 @@ impl Analyzer<'_> {
         stores.overwritten.extend(replaced.map(|previous| (previous.span, span)));
     }
 
-    pub fn note_load(&mut self, place: NodeId) {
-        if let Kind::Variable(id) = self.nodes[place].kind {
-            self.variables[id].stores.first_load.get_or_insert(self.nodes[place].span);
+    /// Of a variable that is never assigned and whose address is never taken, any evaluated use is a load.
+    pub fn note_use(&mut self, id: VariableId, span: Span) {
+        if self.frame.body.is_reachable && !self.frame.body.is_unevaluated {
+            self.variables[id].stores.first_load.get_or_insert(span);
         }
     }
 

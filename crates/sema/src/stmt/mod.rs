@@ -32,6 +32,8 @@ pub(crate) struct BodyState {
     pub argument_list: Option<LocalId>,
     pub extents: crate::tensors::NamedExtents,
     pub is_reachable: bool,
+    /// Whether only the type of the expression is wanted.
+    pub is_unevaluated: bool,
     /// Whether a statement with an error may have been meant to leave the function.
     has_gaps: bool,
     /// How many `@if`s have been passed. Code that one makes unreachable is reached in other builds.

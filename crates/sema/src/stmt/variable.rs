@@ -114,8 +114,8 @@ impl<'a> Analyzer<'a> {
         variable.address_source = address.map(|node| self.nodes[node].span);
         (variable.access, variable.remembered, variable.is_accidental_byte) = (access, remembered, is_accidental_byte);
         variable.stores.starts_empty = syntax.value.is_none() && !self.types.is_vector(ty);
+        self.lint_stack_use(id);
         if self.emits() {
-            self.lint_stack_use(id);
             self.initialise(id, value, align, span);
         }
         self.bind(syntax.name, Meaning::Variable(id));

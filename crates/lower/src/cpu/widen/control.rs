@@ -98,7 +98,8 @@ impl Widener<'_, '_> {
 
     fn labelled(&mut self, value: Value) {
         let [leaving, continuing] = [false, true].map(|continues| Jump { label: value, continues });
-        let (label, entered) = (self.editor.label(), self.facts.jumps_from.contains_key(&value).then(|| self.entering(value)));
+        let (label, entered) =
+            (self.editor.label(), self.facts.jumps_from.contains_key(&value).then(|| self.entering(value)));
         entered.into_iter().for_each(|entered| self.editor.set(self.active, entered));
         self.labels.insert(value, label);
         // If no lane goes further out, all that entered come out at the end, and nothing has to count them.
