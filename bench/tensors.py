@@ -151,15 +151,14 @@ def main() -> None:
     if not cases:
         parser.error(f"no case is called `{options.only}`")
     jax.jit(lambda x: x + 1)(1.0)  # JAX's first function also pays for starting JAX.
-    results = []
     with tempfile.TemporaryDirectory() as directory:
         sys.path.insert(0, directory)
-        copy, peak = limits(Path(directory))
-        print(f"Copy: {copy / 1e9:.0f} GB/s. Peak: {peak / 1e9:.0f} GFLOP/s in f32. Times are in milliseconds.\n")
-        print("| Case | Thrust | NumPy | JAX | Ratio | Limit | Compiling | JAX's first call |\n" + "|---" * 8 + "|")
-        for case in cases:
-            results.append(measure(options, Path(directory), case))
-            print(row(results[-1], copy, peak), flush=True)
+        before = limits(Path(directory))
+        results = [measure(options, Path(directory), case) for case in cases]
+        copy, peak = map(max, before, limits(Path(directory)))
+    print(f"Copy: {copy / 1e9:.0f} GB/s. Peak: {peak / 1e9:.0f} GFLOP/s in f32. Times are in milliseconds.\n")
+    print("| Case | Thrust | NumPy | JAX | Ratio | Limit | Compiling | JAX's first call |\n" + "|---" * 8 + "|")
+    print("\n".join(row(result, copy, peak) for result in results))
     ratios = [result.ratio for result in results]
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}. Lowest: {min(ratios):.2f}.")
     if options.chart:
