@@ -111,7 +111,7 @@ def test_one_object_holds_all_that_its_groups_call(thrustc):
         "-O1", "--devices", "cpu", "-c", "-o", "sine.o", thrustc.write("sine", f"fn main() s32 @public {{ {body} }}")
     )
     thrustc("sine.o", "-o", "sine")
-    assert subprocess.run([thrustc.folder / "sine"]).returncode == int(100 * np.sin(1e8))
+    assert subprocess.run([thrustc.folder / "sine"], check=False).returncode == int(100 * np.sin(1e8))
 
 
 def test_neon_has_a_product_of_its_own(thrustc):
