@@ -60,7 +60,9 @@ def print_head(*cells: str) -> None:
 def generated_code(thrustc: str, runs: int, names: list[str], with_gcc: bool) -> None:
     ours = [thrustc, "-O3", "-cpu", "native"]
     pairs = [(ours, CLANG), ([*ours, "-gcc-backend"], "gcc")][: 1 + with_gcc]
-    print_head("Program", *["Thrust, ms", "clang, ms", "Ratio", "`-gcc-backend`, ms", "gcc, ms", "Ratio"][: 3 * len(pairs)])
+    print_head(
+        "Program", *["Thrust, ms", "clang, ms", "Ratio", "`-gcc-backend`, ms", "gcc, ms", "Ratio"][: 3 * len(pairs)]
+    )
     ratios: list[list[float]] = [[] for _ in pairs]
     for source in sorted((HERE / "programs").glob("*.thrust")):
         if names and source.stem not in names:
@@ -95,7 +97,9 @@ def compiler_speed(thrustc: str, runs: int) -> None:
     write("long", generate.many_functions(100_000))
     write("hello", generate.HELLO)
     print_head("Measure", "thrustc", "clang", "Ratio")
-    ours, theirs = best_of(runs, [[thrustc, "-O0", "long.thrust", "-o", "ours"], [CLANG, "-O0", "long.c", "-o", "twin"]])
+    ours, theirs = best_of(
+        runs, [[thrustc, "-O0", "long.thrust", "-o", "ours"], [CLANG, "-O0", "long.c", "-o", "twin"]]
+    )
     require_agreement("100,000 lines", best_of(1, [["./ours"], ["./twin"]]))
     print_times("`-O0` build of 100,000 lines", ours, theirs)
     memory = [f"{cost.megabytes:.0f} MB" for cost in (ours, theirs)]
@@ -119,7 +123,7 @@ def scaling(thrustc: str, runs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--thrustc", type=Path, default=HERE.parents[1] / "target/release/thrustc")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--table", choices=["code", "compiler", "scaling"], help="print only this table")
     parser.add_argument("--no-gcc", action="store_true", help="leave out the GCC back end")
     parser.add_argument("programs", nargs="*", help="the programs of the first table; all by default")
