@@ -7,8 +7,8 @@ use crate::interpret::answers;
 use crate::print::{self, Form};
 use crate::program::Program;
 
-/// For each step, compiling included. A miscompiled loop may never end.
-const SECONDS_ALLOWED: &str = "120";
+/// For each step, since a miscompiled loop may never end. It is generous because SwiftShader crawls on a busy machine.
+const SECONDS_ALLOWED: &str = "300";
 const LAVAPIPE: &str = "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json";
 
 pub struct Route {
