@@ -9,9 +9,11 @@ use case::{Case, files, root};
 use libtest_mimic::{Arguments, Trial};
 use programs::Mode;
 
+type Check = Box<dyn FnOnce(&Case) -> Result<(), String> + Send>;
+
 fn main() {
     let mut trials = Vec::new();
-    let mut add = |case: &Case, label: &str, check: Box<dyn FnOnce(&Case) -> Result<(), String> + Send>| {
+    let mut add = |case: &Case, label: &str, check: Check| {
         let (name, is_foreign, case) =
             (format!("{} {label}", case.name), !case.runs_on(std::env::consts::ARCH), case.clone());
         trials.push(Trial::test(name, move || Ok(check(&case)?)).with_ignored_flag(is_foreign));
