@@ -30,6 +30,8 @@ fn debug(project: &Project, flags: &str, commands: &[&str], expected: &[&str]) {
     project.thrustc(&format!("main.thrust -g {flags}")).ok();
     project.write("commands", &commands.join("\n"));
     let session = project.tool("env THRUST_DEVICE=cpu THRUST_THREADS=1 gdb -batch -nx -x commands ./a.out").ok();
+    // With DWARF 5, gdb puts the directory before the name.
+    let session = session.replace("./main.thrust", "main.thrust");
     let mut rest = session.as_str();
     for text in expected {
         rest = rest.split_once(text).unwrap_or_else(|| panic!("no `{text}` in its place with `{flags}`:\n{session}")).1;
