@@ -13,10 +13,6 @@ use std::ffi::OsString;
 use thrust_diagnostics::Diagnostic;
 use thrust_driver::{Goal, Options};
 
-/// It asks for huge pages. With the C library's allocator, page faults are a third of the time of `check`.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() {
     std::panic::set_hook(Box::new(terminal::report_internal_error));
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
