@@ -39,6 +39,10 @@ const FAMILIES: [&str; 18] = [
     "xcore",
 ];
 
+/// In LLVM 17 these had no suffix for their pointer's address space.
+const ONCE_PLAIN: [&str; 6] =
+    ["llvm.stacksave", "llvm.stackrestore", "llvm.va_start", "llvm.va_end", "llvm.va_copy", "llvm.thread.pointer"];
+
 /// Why a target cannot call the intrinsic. Declaring it is harmless.
 pub(crate) fn misplaced(name: &str, target: &Target) -> Option<Diagnostic> {
     let family = name.split('.').nth(1).filter(|family| FAMILIES.contains(family) && *family != target.family())?;
@@ -62,12 +66,12 @@ pub fn check_intrinsic(name: &str, signature: &Signature, types: &Types, target:
     let module = context.module("");
     let declared = module.add_function(name, function_type(&TypeMap::new(context, module, types, target), signature));
     let verdict = match IntrinsicId::named(name) {
-        Some(id) if id.is_overloaded() && id.base_name() == name => {
+        Some(id) if id.is_overloaded() && id.base_name() == name && !ONCE_PLAIN.contains(&name) => {
             let error = error("E0034", format!("`{name}` exists for several types, so its name has to end in one"));
             Err(error.help(format!("for example `{name}.i32` or `{name}.f64`")))
         }
         Some(_) if declared.intrinsic_fits() => Ok(()),
-        id => match upgrades(context, module, declared) {
+        id => match upgrades(context, module, declared, name.starts_with("llvm.masked.")) {
             Some(true) => Ok(()),
             outcome => {
                 let expected = id.filter(|id| !id.is_overloaded() && outcome.is_some()).map(|id| id.ty(context));
@@ -86,12 +90,14 @@ pub fn check_intrinsic(name: &str, signature: &Signature, types: &Types, target:
 }
 
 /// Whether an older LLVM had this intrinsic, and calls to it can be rewritten. After `None` the context must be leaked.
-fn upgrades(context: Context, module: RawModule, declared: Val) -> Option<bool> {
+fn upgrades(context: Context, module: RawModule, declared: Val, is_masked: bool) -> Option<bool> {
     let (ty, builder, block) = (declared.stored_type(), context.builder(), context.block(c""));
     let caller = module.add_function("caller", ty);
     caller.append(block);
     builder.move_to_end(block);
-    let arguments: Vec<Val> = caller.parameters().iter().map(|parameter| parameter.ty().zero()).collect();
+    // Masked loads and stores took an alignment, which cannot be zero.
+    let sample = |ty: Ty| if is_masked && ty == context.int(32) { ty.const_int(1) } else { ty.zero() };
+    let arguments: Vec<Val> = caller.parameters().iter().map(|parameter| sample(parameter.ty())).collect();
     let result = builder.call(ty, declared, &arguments);
     builder.ret((ty.result() != context.void()).then_some(result));
     builder.dispose();

@@ -109,7 +109,13 @@ impl<'a> Analyzer<'a> {
 
     fn convert(&mut self, node: NodeId, ty: Ty) -> Option<NodeId> {
         if self.types.lane(ty) < Ty::PTR {
-            self.lint_literal_range(node, ty);
+            if let Some(number) = self.literal_number(node) {
+                let span = self.nodes[node].span;
+                if self.types.int(ty).is_some_and(|int| int.holds(number)) {
+                    return Some(self.integer_literal(number, self.types.bare(ty), span));
+                }
+                self.lint_literal_range(number, ty, span);
+            }
             return self.settle(node, self.types.bare(ty));
         }
         let settled = self.natural(node)?;
@@ -126,11 +132,16 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    /// Warns of a number that changes sign. In hexadecimal or binary it is taken to be a pattern of bits.
-    fn lint_literal_range(&mut self, node: NodeId, ty: Ty) {
-        let Node { is_literal: true, span, .. } = self.nodes[node] else { return };
-        let (Some(int), Some(number)) = (self.types.int(ty), self.int_value(node)) else { return };
-        if !int.holds(number) && self.sources.text(span).bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') {
+    /// The exact value of an integer literal expression. With a `~` there is none, as that depends on the width.
+    fn literal_number(&self, node: NodeId) -> Option<i128> {
+        let Node { is_literal: true, span, .. } = self.nodes[node] else { return None };
+        self.exact_int(node).filter(|_| !self.sources.text(span).contains('~'))
+    }
+
+    /// Warns of a number that wraps. With other digits or operators, it is taken to be a pattern of bits.
+    fn lint_literal_range(&mut self, number: i128, ty: Ty, span: Span) {
+        let Some(int) = self.types.int(ty) else { return };
+        if self.sources.text(span).bytes().all(|byte| byte.is_ascii_digit() || b"_ +-*()".contains(&byte)) {
             let diagnostic = warning("W0035", format!("{number} does not fit in `{}`", self.show(ty)))
                 .at(span, format!("it becomes {}", int.extend(int.truncate(number as u128))))
                 .note(format!("`{}` holds {} to {}", self.show(ty), int.min(), int.max()));

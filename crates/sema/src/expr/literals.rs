@@ -7,6 +7,7 @@ use thrust_syntax::ast::{Argument, DeclarationKind, Expr, ExprKind, ListKind};
 use super::{Kind, Node, NodeId};
 use crate::analyzer::{Analyzer, count, error};
 use crate::items::DeclId;
+use crate::modules::Provenance;
 use crate::names::Meaning;
 use crate::types::{Ty, TyKind};
 
@@ -123,8 +124,8 @@ impl<'a> Analyzer<'a> {
             let diagnostic = error("E0019", format!("`{}` is not a struct", self.show(ty)));
             return self.fail(diagnostic.at(name.span, "`new` makes only structs"));
         };
-        let order = self.match_fields(decl, given, name.span)?;
-        let values = values?;
+        let mut values = values?.to_vec();
+        let order = self.match_fields(ty, given, &mut values, name.span)?;
         let ty = match is_inferred {
             Some(generic) => {
                 let patterns = self.fields(ty, name.span)?;
@@ -166,8 +167,9 @@ impl<'a> Analyzer<'a> {
         Some((self.resolve_type(name)?, None))
     }
 
-    /// For each field of the struct, its position among those given.
-    fn match_fields(&mut self, decl: DeclId, given: &[Argument], at: Span) -> Option<Vec<usize>> {
+    /// For each field of the struct, the position of its value. Zeros are added for a C struct's padding.
+    fn match_fields(&mut self, ty: Ty, given: &[Argument], values: &mut Vec<NodeId>, at: Span) -> Option<Vec<usize>> {
+        let TyKind::Struct { decl, .. } = self.types.kind(ty) else { return None };
         let fields = self.field_declarations(decl);
         let mut order: Vec<Option<usize>> = vec![None; fields.len()];
         let mut all_known = true;
@@ -183,6 +185,17 @@ impl<'a> Analyzer<'a> {
             };
             all_known = false;
             self.report(diagnostic);
+        }
+        if self.modules[self.decls[decl].module].provenance == Provenance::CHeader {
+            for ((field, &ty), position) in fields.iter().zip(self.fields(ty, at)?).zip(&mut order) {
+                if let (TyKind::Array { element: Ty::U8, count, .. }, None) = (self.types.kind(ty), *position)
+                    && self.text(field.name).starts_with("padding")
+                {
+                    let zeros = self.arena.alloc_slice_fill_copy(count as usize, self.bits(0, Ty::U8, at));
+                    *position = Some(values.len());
+                    values.push(self.node(Kind::Aggregate(zeros), ty, at));
+                }
+            }
         }
         let missing = fields.iter().zip(&order).filter(|(_, position)| position.is_none());
         let missing: Vec<String> = missing.map(|(field, _)| format!("`{}`", self.text(field.name))).collect();

@@ -11,6 +11,7 @@ mod check;
 mod constant;
 mod convert;
 mod emit;
+mod generic_origin;
 mod literals;
 mod numbers;
 mod operators;

@@ -229,13 +229,6 @@ impl<'a> Analyzer<'a> {
         Some(self.address_of(element, true, span))
     }
 
-    /// Whether the elements of `base` have a type parameter's type, so that the code has to work for any type.
-    fn is_written_as_parameter(&self, base: NodeId, element: Ty) -> bool {
-        let is_concrete = matches!(self.nodes[base].kind, Kind::Global(_));
-        !is_concrete
-            && self.frame.type_arguments.iter().any(|&argument| self.types.bare(argument) == self.types.bare(element))
-    }
-
     pub(super) fn reference(&mut self, operand: &'a Expr<'a>, span: Span) -> Option<NodeId> {
         let place = self.place(operand, "`ref`")?;
         Some(self.address_of(place, false, span))

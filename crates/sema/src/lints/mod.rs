@@ -16,7 +16,7 @@ use crate::names::Meaning;
 use crate::stmt::VariableId;
 use crate::types::Ty;
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
@@ -94,6 +94,17 @@ impl<'a> Analyzer<'a> {
         let (Some(int), Some(common)) = (self.types.int(self.ty(written)), self.types.int(self.ty(settled))) else {
             return;
         };
+        let is_ordered = !matches!(op, CompareOp::Equal | CompareOp::NotEqual);
+        if let Some(literal) =
+            self.int_value(bound).filter(|&literal| self.nodes[bound].is_literal && !int.holds(literal))
+            && is_plain
+            && is_ordered
+            && int.bits == common.bits
+        {
+            let diagnostic = warning("W0035", format!("{literal} does not fit in `{}`", self.show(self.ty(written))))
+                .at(self.nodes[bound].span, format!("both sides are compared as `{}`", self.show(self.ty(settled))));
+            return self.warn_of_value(diagnostic.help("cast the other side to a wider type"));
+        }
         if !is_plain
             || !self.nodes[bound].is_literal
             || int.bits == 128

@@ -103,6 +103,7 @@ impl<'a> Analyzer<'a> {
         for (parameter, &ty) in syntax.parameters.iter().zip(signature.parameters) {
             let variable = self.add_variable(parameter.name, ty, 1, false);
             self.variables[variable].is_parameter = true;
+            self.variables[variable].has_generic_type = self.names_type_parameter(parameter.ty.span);
             self.bind(parameter.name, Meaning::Variable(variable));
         }
         self.builder.span = self.program.functions[id].span;

@@ -21,6 +21,8 @@ pub(crate) struct Variable {
     pub local: LocalId,
     pub is_on_heap: bool,
     pub is_parameter: bool,
+    /// Whether its type is written with a type parameter.
+    pub has_generic_type: bool,
     /// The number of elements, if it is an `array[T]` that a literal initialises.
     pub remembered: Option<u64>,
     /// How often it is named, which includes its `stores`.
@@ -52,6 +54,7 @@ impl<'a> Analyzer<'a> {
             local,
             is_on_heap,
             is_parameter: false,
+            has_generic_type: false,
             remembered: None,
             uses: 0,
             stores: Stores::new(self.frame.body.position()),
@@ -110,7 +113,12 @@ impl<'a> Analyzer<'a> {
         let is_accidental_byte =
             written.is_none() && ty == Ty::U8 && matches!(syntax.value.map(|value| value.kind), Some(ExprKind::Int(_)));
         let address = node.filter(|&node| written.is_none() && self.implicit_place(node).is_some());
+        let has_generic_type = match syntax.ty {
+            Some(written) => self.names_type_parameter(written.span),
+            None => node.is_some_and(|node| self.has_generic_type(node)),
+        };
         let variable = &mut self.variables[id];
+        variable.has_generic_type = has_generic_type;
         variable.address_source = address.map(|node| self.nodes[node].span);
         (variable.access, variable.remembered, variable.is_accidental_byte) = (access, remembered, is_accidental_byte);
         variable.stores.starts_empty = syntax.value.is_none() && !self.types.is_vector(ty);

@@ -63,9 +63,12 @@ impl Case {
         self.values(key).into_iter().flat_map(|line| [line, "\n"]).collect()
     }
 
+    pub fn excepts(&self, mode: &str) -> bool {
+        self.values("except").iter().any(|value| value.split(',').next() == Some(mode))
+    }
+
     pub fn runs_on(&self, arch: &str) -> bool {
-        let is_excepted = self.values("except").iter().any(|value| value.split(',').next() == Some(arch));
-        !is_excepted && self.values("only").iter().all(|&only| only == arch)
+        !self.excepts(arch) && self.values("only").iter().all(|&only| only == arch)
     }
 
     /// The compiler, given this source and its flags. A block of the manual is saved in `scratch` first.

@@ -36,7 +36,10 @@ impl Mode {
     /// Kernels and tensors need the run-time library, which the compiler carries only for this machine.
     pub fn suits(self, case: &Case) -> bool {
         let needs_runtime = ["std::gpu", "std::tensor"].iter().any(|module| case.text.contains(module));
-        self.triple().is_none() || (!needs_runtime && case.runs_on(self.label()))
+        match self.triple() {
+            Some(_) => !needs_runtime && case.runs_on(self.label()),
+            None => !case.excepts(self.label()),
+        }
     }
 
     fn flags(self) -> &'static [&'static str] {

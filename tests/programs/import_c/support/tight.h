@@ -1,0 +1,3 @@
+#pragma pack(push, 2)
+struct tight { char tag; int value; };
+#pragma pack(pop)
