@@ -207,6 +207,13 @@ impl<'a> Analyzer<'a> {
         self.call_function(function, values, span)
     }
 
+    pub fn refuse_extra_types(&mut self, decl: DeclId, written: &[Expr]) -> Option<()> {
+        let ast = self.decls[decl].ast;
+        let Some(extra) = written.get(ast.type_parameters.len()) else { return Some(()) };
+        let message = format!("`{}` takes {}", self.text(ast.name), count(ast.type_parameters.len(), "type argument"));
+        self.fail(error("E0049", message).at(extra.span, "not expected").also(ast.name.span, "declared here"))
+    }
+
     /// The instance of a function for the type arguments that are written and those that the values imply.
     pub fn instance_for(
         &mut self,
@@ -215,13 +222,7 @@ impl<'a> Analyzer<'a> {
         values: &[NodeId],
         span: Span,
     ) -> Option<FunctionId> {
-        let ast = self.decls[decl].ast;
-        if let Some(extra) = written.get(ast.type_parameters.len()) {
-            let message =
-                format!("`{}` takes {}", self.text(ast.name), count(ast.type_parameters.len(), "type argument"));
-            return self
-                .fail(error("E0049", message).at(extra.span, "not expected").also(ast.name.span, "declared here"));
-        }
+        self.refuse_extra_types(decl, written)?;
         if !self.decls[decl].is_generic() {
             return self.function(decl, &[], span);
         }

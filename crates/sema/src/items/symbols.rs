@@ -139,6 +139,12 @@ impl<'a> Analyzer<'a> {
                 _ => clashes.push((item, *first)),
             }
         }
+        // A call of C's `free` must not land in a `@public` constant of that name.
+        for import in self.program.functions.indices().map(Item::Function).filter(|&item| !self.program.defines(item)) {
+            let owner = owners.get(self.program.symbol(import)).map(|&(owner, _)| owner);
+            let data = owner.filter(|&owner| matches!(owner, Item::Global(_)));
+            clashes.extend(data.map(|data| (data, import)));
+        }
         for (item, number) in renamed {
             let suffix = format!(".{:08x}.{number}", self.module_fingerprint(self.program.unit(item)) as u32);
             match item {

@@ -70,15 +70,7 @@ impl<'a> Analyzer<'a> {
             return self.call_function(function, values, span);
         };
         self.program.gpu.has_operations = true;
-        let ast = self.decls[decl].ast;
-        if let Some(extra) = written.get(ast.type_parameters.len()) {
-            let message = format!(
-                "`{}` takes {}",
-                self.text(ast.name),
-                crate::analyzer::count(ast.type_parameters.len(), "type argument")
-            );
-            return self.fail(error("E0049", message).at(extra.span, "not expected"));
-        }
+        self.refuse_extra_types(decl, written)?;
         match name {
             "launch" | "launchWith" => return self.launch(decl, arguments, span),
             super::ptx::ENTRY => return self.misuse_of_gpu_intrinsic(decl, span),

@@ -40,10 +40,9 @@ impl<'a> Analyzer<'a> {
             let names: Vec<&str> =
                 parameters.iter().map(|it| self.text(it.name)).chain(takes_more.then_some("…")).collect();
             return self.fail(diagnostic.help(format!("it is called as `{name}({})`", names.join(", "))));
-        } else if let Some(extra) = written.get(ast.type_parameters.len()) {
-            let takes = crate::analyzer::count(ast.type_parameters.len(), "type argument");
-            return self.fail(error("E0049", format!("{callee} takes {takes}")).at(extra.span, "not expected"));
-        } else if name == "map" {
+        }
+        self.refuse_extra_types(decl, written)?;
+        if name == "map" {
             return self.map_call(arguments, span);
         }
         let values = self.each(arguments.iter(), |this, argument| this.operand(&argument.value));
