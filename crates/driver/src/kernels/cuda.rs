@@ -36,9 +36,13 @@ impl Build<'_> {
     }
 
     fn cuda_target(&self) -> Result<Target> {
+        let arch = &self.options.devices.cuda_arch;
+        // Shuffles need PTX 6.0. LLVM takes the oldest PTX that knows the card, which is older before `sm_70`.
+        let is_old = arch.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok()).is_some_and(|sm| sm < 70);
         Ok(Target::new(&TargetOptions {
             triple: Some("nvptx64-nvidia-cuda".into()),
-            cpu: Some(self.options.devices.cuda_arch.clone()),
+            cpu: Some(arch.clone()),
+            enable_features: is_old.then(|| "ptx60".into()).into_iter().collect(),
             cuda_version: self.options.target.cuda_version.clone(),
             ..TargetOptions::default()
         })?)

@@ -19,6 +19,8 @@ enum AccessKind {
 
 /// Stands for a size that only the launch knows.
 const BUFFER_BYTES: u64 = u64::MAX;
+/// The owner of a constant.
+const EVERY_ITEM: u32 = u32::MAX;
 
 /// The runtime's description of the variable or buffer that a pointer was made from, and that thing's address.
 type Origin<T> = [T; 2];
@@ -192,7 +194,9 @@ impl Checker<'_> {
                 while let Type::Array { element: inner, .. } = editor.types()[element] {
                     element = inner;
                 }
-                Some(self.describe(editor, name, editor.size_of(whole), element, pointer))
+                let origin = self.describe(editor, name, editor.size_of(whole), element, pointer);
+                self.declare(editor, pointer, origin);
+                Some(origin)
             }
             Op::Field { base, .. } | Op::Element { base, .. } | Op::Offset { base, .. } | Op::Reinterpret(base) => {
                 self.origins.get(&base).copied()
@@ -218,6 +222,16 @@ impl Checker<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Tells the runtime of a local or a constant, which a pointer that has lost its origin may still reach.
+    fn declare(&self, editor: &mut Editor, variable: Value, [origin, start]: Origin<Value>) {
+        let owner = match editor.inst(variable).op {
+            Op::Global(global) if editor.program.gpu.shared.contains(&global) => return,
+            Op::Global(_) => editor.number(EVERY_ITEM.into(), TypeId::U32),
+            _ => editor.get(self.context.batch),
+        };
+        editor.call("thrust_rt_check_declare", &[owner, origin, start], TypeId::VOID);
     }
 
     fn origin_or_null(&self, editor: &mut Editor, pointer: Value) -> Origin<Value> {
@@ -248,7 +262,7 @@ impl Checker<'_> {
 
     fn access(&mut self, editor: &mut Editor, address: Value, bytes: Option<Value>, kind: AccessKind) {
         self.indices(editor, address);
-        if local_of(editor.body(), address).is_some() && bytes.is_none() {
+        if local_of(editor.body(), address).is_some() && bytes.is_none() && !matches!(kind, AccessKind::Atomic) {
             return;
         }
         let bytes = bytes.unwrap_or_else(|| editor.size(editor.size_of(editor.target(address))));

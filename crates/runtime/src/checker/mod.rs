@@ -25,6 +25,8 @@ pub struct Origin {
 }
 
 const BUFFER: u64 = u64::MAX;
+/// The owner of a constant.
+const EVERY_ITEM: u32 = u32::MAX;
 
 /// Where an item waits: a barrier, or null for the kernel's end, and a digest of the rounds of the loops around it.
 #[derive(Clone, Copy)]
@@ -42,6 +44,8 @@ struct Checker {
     shared_history: History,
     /// By item and place: a pointer that lies in a struct or an array, its [`Origin`] and the address of that.
     stored_pointers: BTreeMap<(u32, usize), [usize; 3]>,
+    /// By owner and address: the end of each local and constant that a pointer was made from.
+    variables: BTreeMap<(u32, usize), usize>,
     phase: u64,
     /// For each workgroup so far.
     first_phases: Vec<u64>,
@@ -68,6 +72,7 @@ pub fn run(launch: &Launch<'_>, scratch: usize, groups: u64, run_group: impl Fn(
         buffer_history: History::default(),
         shared_history: History::default(),
         stored_pointers: BTreeMap::new(),
+        variables: BTreeMap::new(),
         phase: 1,
         first_phases: Vec::new(),
         expected: Stop { position: std::ptr::null(), instance: 0 },
@@ -122,6 +127,16 @@ impl Checker {
         fault!("out of bounds: index {index}, but {name} has length {length}{}", self.line(position, item))
     }
 
+    /// Whether the bytes lie within one piece of the storage that the item may use.
+    fn can_reach(&self, item: u32, bytes: &Range<usize>) -> bool {
+        let variables = [item, EVERY_ITEM]
+            .into_iter()
+            .flat_map(|owner| self.variables.range((owner, 0)..=(owner, bytes.start)))
+            .map(|(&(_, start), &end)| start..end);
+        let mut storage = self.buffers.iter().chain([&self.shared]).cloned().chain(variables);
+        storage.any(|piece| piece.contains(&bytes.start) && bytes.end <= piece.end)
+    }
+
     fn access(
         &mut self,
         now: Record,
@@ -148,6 +163,16 @@ impl Checker {
                     length,
                 );
             }
+        } else if !self.can_reach(item, &bytes) {
+            let cause = match bytes.start {
+                0 => "the pointer is null",
+                _ => "the pointer leads to no buffer, shared variable, constant or local of this item",
+            };
+            return fault!("out of bounds: {cause}{}", self.line(position, item));
+        }
+        if matches!(kind, AccessKind::Atomic) && !bytes.start.is_multiple_of(bytes.len()) {
+            let (size, line) = (bytes.len(), self.line(position, item));
+            return fault!("misaligned atomic operation: the address is not a multiple of {size}{line}");
         }
         let is_shared = self.shared.contains(&bytes.start);
         if !is_shared && !self.buffers.iter().any(|buffer| buffer.contains(&bytes.start)) {
@@ -215,6 +240,15 @@ pub extern "C" fn thrust_rt_check_access(
             let now = Record { stamp: Stamp::new(checker.phase, item), position };
             checker.access(now, address..address.saturating_add(bytes), kind, origin.map(|origin| (origin, base)))
         })
+}
+
+/// When a pointer is made from a local of the item `owner`, or from a constant.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_check_declare(owner: u32, origin: &Origin, base: usize) {
+    judge(|checker| {
+        checker.variables.insert((owner, base), base + origin.bytes as usize);
+        Ok(())
+    });
 }
 
 /// Before a pointer is stored in anything but a variable of its own.

@@ -230,13 +230,18 @@ impl<'a> Analyzer<'a> {
     }
 }
 
+/// Names that NVIDIA's assembler takes for its own.
+const RESERVED_IN_PTX: [&str; 4] = ["WARP_SZ", "function_name", "inlined_at", "A7"];
+
 /// An identifier of PTX and of SPIR-V, from a kernel's name and type arguments.
 fn entry_name(parts: Vec<String>) -> String {
     let whole = parts.join(" ");
     let words =
         whole.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
     let name = words.collect::<Vec<_>>().join("_");
-    if name.len() > 1 && !name.starts_with(|first: char| first.is_ascii_digit())
+    if RESERVED_IN_PTX.contains(&name.as_str()) {
+        format!("kernel_{name}")
+    } else if name.len() > 1 && !name.starts_with(|first: char| first.is_ascii_digit())
         || name.starts_with(char::is_alphabetic)
     {
         name

@@ -99,6 +99,19 @@ fn the_forms_follow_their_flags() {
 }
 
 #[test]
+fn collectives_compile_for_old_cards() {
+    let project = Project::new(
+        "import std::gpu;
+         fn sum(x: ptr[u32]) @kernel(64) { x->[gpu::localId(0)] = gpu::groupScan(gpu::groupSum(x->[64])); }",
+    );
+    for arch in ["sm_50", "sm_61", "sm_62", "sm_70"] {
+        let ptx = project.print("ptx", &format!("--cuda-arch {arch}"));
+        assert!([".version 6.0", arch, "shfl.sync"].iter().all(|mark| ptx.contains(mark)), "{ptx}");
+    }
+    project.adds("ptx", "--cuda-arch sm_61", &["-cuda-version 12.4"], ".version 8.4");
+}
+
+#[test]
 fn entries_have_plain_names() {
     let project = Project::new(
         "import std::gpu;
