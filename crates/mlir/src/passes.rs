@@ -46,7 +46,8 @@ pub const ADD_DEBUG_SCOPES: Step = Step::new(
 );
 
 /// Rewrites what has no direct lowering to the LLVM dialect. Only a user's module can hold any.
-pub const EXPAND: [Step; 5] = [
+pub const EXPAND: [Step; 6] = [
+    Step::new("ConvertMathToFuncs", "convert-math-to-funcs", mlir_sys::mlirCreateConversionConvertMathToFuncs),
     Step::new("ConvertVectorToSCF", "convert-vector-to-scf", mlir_sys::mlirCreateConversionConvertVectorToSCF),
     Step::new("AffineExpandIndexOps", "affine-expand-index-ops", mlir_sys::mlirCreateAffineAffineExpandIndexOps),
     Step::new("ExpandReallocPass", "expand-realloc", mlir_sys::mlirCreateMemRefExpandReallocPass),

@@ -1,6 +1,7 @@
 //! Toy from the affine stage on. `toy.print` stays as an unregistered operation until the LLVM dialect.
 
 mod affine;
+mod copy;
 mod jit;
 mod print;
 mod support;
@@ -70,6 +71,7 @@ pub fn to_llvm_dialect(module: &mut Module<'_>, observer: &mut dyn Observer) -> 
     let pass = Pass::new("ToyToLLVMLoweringPass", "toy-to-llvm");
     observer.before(pass, module);
     print::lower(module);
+    copy::lower(module);
     module.run(&passes::EXPAND, &mut ())?;
     module.run(&passes::TO_LLVM, &mut ())?;
     if let Some(left) = module.operations(|name| !name.starts_with("llvm.") && name != "builtin.module").last() {

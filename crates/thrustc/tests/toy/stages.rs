@@ -111,6 +111,35 @@ fn vectors_print_as_under_mlirs_own_runner() {
 }
 
 #[test]
+fn integers_are_raised_to_powers() {
+    let module = "func.func @main() {
+          %n = arith.constant 3 : i32
+          %cube = func.call @power(%n) : (i32) -> i32
+          vector.print %cube : i32
+          return
+        }
+        func.func @power(%n: i32) -> i32 {
+          %power = math.ipowi %n, %n : i32
+          return %power : i32
+        }";
+    assert_eq!(printed("-x mlir", module), "27\n");
+}
+
+#[test]
+fn a_strided_view_is_copied() {
+    let module = r#"memref.global @all : memref<2x2xf64> = dense<[[1.0, 2.0], [3.0, 4.0]]>
+        func.func @main() {
+          %all = memref.get_global @all : memref<2x2xf64>
+          %view = memref.subview %all[0, 1][2, 1][1, 1] : memref<2x2xf64> to memref<2x1xf64, strided<[2, 1], offset: 1>>
+          %column = memref.alloca() : memref<2x1xf64>
+          memref.copy %view, %column : memref<2x1xf64, strided<[2, 1], offset: 1>> to memref<2x1xf64>
+          "toy.print"(%column) : (memref<2x1xf64>) -> ()
+          return
+        }"#;
+    assert_eq!(printed("-x mlir", module), "2.000000 \n4.000000 \n");
+}
+
+#[test]
 fn a_large_module_is_left_unfused() {
     let steps: String = (0..200).map(|n| format!("var v{} = transpose(v{n}) + v0;", n + 1)).collect();
     let program = format!("def main() {{ var v0<2, 2> = [1, 2, 3, 4]; {steps} print(v200); }}");
