@@ -45,6 +45,8 @@ pub struct ParameterStats<'a> {
     pub name: &'a str,
     #[serde(rename = "type")]
     pub ty: Type,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector: Option<VectorWidth>,
     /// More than one for an array, which is how a structure is passed.
     pub elements: u64,
     pub bytes: u64,
@@ -79,6 +81,7 @@ fn kernel_stats<'a>(kernel: &Function<'a>, globals: &Globals<'_, 'a>) -> KernelS
             stats.parameters.push(ParameterStats {
                 name: variable.name.text,
                 ty: parameter.ty,
+                vector: parameter.vector,
                 elements: variable.element_count(),
                 bytes: parameter.size_of(variable),
                 align: parameter.alignment(),
@@ -149,9 +152,10 @@ impl fmt::Display for KernelStats<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "kernel {}", self.name)?;
         writeln!(out, "  parameters     {} bytes", self.parameter_bytes)?;
-        for ParameterStats { name, ty, elements, offset, .. } in &self.parameters {
+        for ParameterStats { name, ty, vector, elements, offset, .. } in &self.parameters {
+            let vector = vector.map(|width| format!(".{width} ")).unwrap_or_default();
             let array = if *elements == 1 { String::new() } else { format!("[{elements}]") };
-            writeln!(out, "    {offset:>6}  .{ty} {name}{array}")?;
+            writeln!(out, "    {offset:>6}  {vector}.{ty} {name}{array}")?;
         }
         let registers = self.registers.iter().map(|(ty, count)| format!("{count} .{ty}"));
         writeln!(out, "  registers      {}", listed(registers))?;

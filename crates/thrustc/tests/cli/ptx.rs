@@ -37,6 +37,14 @@ fn statistics_come_as_json_and_input_from_a_pipe() {
 }
 
 #[test]
+fn statistics_keep_the_width_of_a_vector_parameter() {
+    let project = project().with("a.ptx", &format!("{HEADER}.entry k(.param .v2 .f32 z) {{ ret; }}"));
+    project.thrustc("ptx stats a.ptx").exits(0).prints("0  .v2 .f32 z\n");
+    let stats: Value = project.thrustc("ptx stats --json a.ptx").ok().parse().unwrap();
+    assert_eq!(stats["kernels"][0]["parameters"][0]["vector"], "v2");
+}
+
+#[test]
 fn check_reports_every_file_in_the_order_of_its_text() {
     let project = project()
         .with("a.ptx", &format!("{HEADER}.entry k {{\nbra out;\nrett;\n}}"))
