@@ -81,6 +81,8 @@ pub struct FileOptions {
     pub stop_at: Option<Stage>,
     /// The kernel checker.
     pub check_kernels: bool,
+    /// Those that a later `--sanitizer` took the place of.
+    pub replaced_sanitizers: Vec<thrust_llvm::Sanitizer>,
     /// Overrules every `--sanitizer`, before or after.
     pub no_sanitizers: bool,
     pub disabled_warnings: Vec<String>,

@@ -152,6 +152,12 @@ char *thrust_run_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, cons
       passes = builder.buildPerModuleDefaultPipeline(OptimizationLevel::Oz);
     else if (Error error = builder.parsePassPipeline(passes, pipeline))
       return message(toString(std::move(error)));
+    // Passes on machine code crash without the code generator's state. Parsing puts each in this adaptor.
+    std::string parsed;
+    raw_string_ostream stream(parsed);
+    passes.printPipeline(stream, [](StringRef name) { return name; });
+    if (StringRef(parsed).contains("machine-function("))
+      return message("it works on machine code, which does not exist yet when the optimiser runs");
     passes.run(*unwrap(module), modules);
     return nullptr;
   });

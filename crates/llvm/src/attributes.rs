@@ -117,7 +117,7 @@ pub fn add_module_flags(context: Context, module: RawModule, target: &Target, op
         add(WARN, "target-abi", context.text_node(&target.abi_name()));
     }
     if options.debug.is_some() || options.sanitizer.is_some() {
-        let default = if target.is_apple() { 4 } else { 5 };
+        let default = if target.is_apple() || target.is_aix() { 4 } else { 5 };
         let version = options.debug.and_then(|debug| debug.dwarf_version).unwrap_or(default);
         add(MAXIMUM, "Dwarf Version", number(version.into()).metadata());
         add(WARN, "Debug Info Version", number(3).metadata());

@@ -13,13 +13,14 @@ mod pipeline;
 mod target;
 mod types;
 
-pub use ffi::{host_cpu, host_features, host_triple, link_elf, pass_names};
+pub use ffi::{host_cpu, host_features, host_triple, link_elf};
 pub use intrinsics::check_intrinsic;
 pub use module::Module;
 pub use options::{
     CodeModel, DebugInfo, DenormalMode, Denormals, Duplicates, OptLevel, Options, Relocation, Sanitizer, Tuning,
 };
 pub use part::{Exposure, Part};
+pub use pipeline::pass_names;
 pub use target::{AbiChoice, ObjectFormat, Target, TargetOptions, architectures};
 pub use thrust_ir::World;
 

@@ -33,6 +33,10 @@ unsafe impl Send for Module {}
 
 impl Module {
     fn new(target: &Target, options: &Options, make: impl FnOnce(Context) -> RawModule) -> Result<Module> {
+        if target.is_aix() && options.debug.is_some_and(|debug| debug.dwarf_version == Some(5)) {
+            let error = Diagnostic::error(format!("objects for `{}` cannot hold DWARF 5", target.triple()));
+            return Err(error.help("use `-dbg-dwarf-version v4`").into());
+        }
         let machine = target.machine(options)?;
         let (context, reports) = (Context::create(), Box::<RefCell<_>>::default());
         // SAFETY: the box is dropped after the context.

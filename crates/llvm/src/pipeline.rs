@@ -2,8 +2,9 @@
 
 use thrust_diagnostics::Diagnostic;
 
+use crate::ffi;
 use crate::ffi::shim::PassTuning;
-use crate::{OptLevel, Options, Sanitizer, pass_names};
+use crate::{OptLevel, Options, Sanitizer};
 
 /// The level's own passes, or what `O0` does to keep code small.
 pub fn standard(options: &Options) -> Option<&'static str> {
@@ -28,11 +29,24 @@ pub fn split(list: &str) -> Vec<&str> {
     list.split(is_separator).map(str::trim).filter(|entry| !entry.is_empty()).collect()
 }
 
-/// Why LLVM must not be given this entry, if there is a reason.
+/// The names that a pipeline may use, under a heading for each kind.
+pub fn pass_names() -> String {
+    let names = ffi::pass_names();
+    let on_ir = names.lines().take_while(|line| !line.starts_with("Machine "));
+    on_ir.filter(|line| objection(line).is_none()).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// Why LLVM must not be given this entry, if there is a reason. The shim refuses passes on machine code, since only
+/// LLVM's parser knows every target's.
 pub fn objection(entry: &str) -> Option<&'static str> {
     const MAX_NESTED_PASSES: usize = 256;
+    let names = |pass| entry.split(['(', ')', ',', '<']).any(|word| word.trim() == pass);
     if entry.contains("trigger-") {
         Some("it exists to make LLVM crash")
+    } else if names("codegenprepare") || names("free-machine-function") {
+        Some("it belongs to the code generator, and cannot run among the optimiser's passes")
+    } else if names("ctx-prof-flatten-prethinlink") {
+        Some("it needs a contextual profile, which cannot be given")
     } else {
         (entry.matches('(').count() > MAX_NESTED_PASSES).then_some("it holds more than 256 nested lists")
     }

@@ -69,6 +69,12 @@ pub(crate) fn extension_for(capability: Capability, environment: Environment) ->
 pub struct Features(pub(crate) Vec<Capability>);
 
 impl Features {
+    /// The extensions in a list of features that no module of ours uses, whether or not they exist.
+    pub fn unknown_extensions(list: &str) -> impl Iterator<Item = &str> {
+        let names = list.split(',').filter_map(|item| item.trim().strip_prefix(['+', '-'])?.strip_prefix("ext:"));
+        names.filter(|name| EXTENSIONS.iter().all(|known| known.0 != *name))
+    }
+
     pub(crate) fn has(&self, capability: Capability) -> bool {
         self.0.contains(&capability)
     }

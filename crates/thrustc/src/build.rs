@@ -25,6 +25,7 @@ fn perform(options: &Options) -> Result<i32> {
     }
     let (mut outcome, timings) = Progress::watch(&options.report, |progress| thrust_driver::compile(options, progress));
     let failed = outcome.failed();
+    outcome.diagnostics.splice(..0, flags::warnings(options));
     if options.report.clipboard && !failed {
         outcome.diagnostics.extend(clipboard::copy(options, &outcome.printed).err().map(|warning| *warning));
     }

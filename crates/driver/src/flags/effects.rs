@@ -124,7 +124,7 @@ pub fn debug(options: &mut FileOptions, _: Value<'_>) -> Result<()> {
 pub fn sanitizer(options: &mut FileOptions, value: Value<'_>) -> Result<()> {
     match value.word(&SANITIZERS)? {
         _ if options.no_sanitizers => Ok(()),
-        Some(sanitizer) => set_some(&mut options.codegen.sanitizer, sanitizer),
+        Some(sanitizer) => extend(&mut options.replaced_sanitizers, options.codegen.sanitizer.replace(sanitizer)),
         None => set(&mut options.check_kernels, true),
     }
 }

@@ -1,12 +1,14 @@
 //! The one table of flags, from which the parser, the help, the completions and the manual are all made.
 
 mod effects;
+mod idle;
 mod parse;
 mod table;
 mod validate;
 mod value;
 pub(crate) mod words;
 
+pub use idle::warnings;
 pub use parse::parse;
 pub(crate) use parse::parse_directive;
 pub use table::{COMMANDS, SECTIONS};

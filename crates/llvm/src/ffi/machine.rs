@@ -28,7 +28,7 @@ pub fn host_features() -> String {
     features.join(",")
 }
 
-/// The names that a pipeline may use, under a heading for each kind.
+/// The names of the passes that LLVM has, under a heading for each kind.
 pub fn pass_names() -> String {
     // SAFETY: gives a new message.
     unsafe { take_message(shim::thrust_pass_names()) }

@@ -171,6 +171,11 @@ impl Target {
         self.object_format() == ObjectFormat::MachO
     }
 
+    /// Whether objects are in AIX's format, which has no sections for DWARF 5.
+    pub(crate) fn is_aix(&self) -> bool {
+        self.triple.object_format == "xcoff"
+    }
+
     pub(crate) fn is_gpu(&self) -> bool {
         matches!(self.family(), "nvvm" | "amdgcn" | "r600" | "spv")
     }

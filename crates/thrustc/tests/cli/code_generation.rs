@@ -31,6 +31,54 @@ fn passes_can_be_listed() {
 }
 
 #[test]
+fn passes_that_the_optimiser_cannot_run_are_refused_and_unlisted() {
+    let project = Project::new(SUM);
+    let listed = project.thrustc("--print-opt-passes").ok();
+    for (pass, reason) in [
+        ("codegenprepare", "code generator"),
+        ("function(sroa,codegenprepare)", "code generator"),
+        ("free-machine-function", "code generator"),
+        ("ctx-prof-flatten-prethinlink", "contextual profile"),
+        ("machine-cse", "machine code"),
+        ("no-op-machine-function", "machine code"),
+        ("machine-sink", "machine code"),
+        ("machine-function(machinelicm)", "machine code"),
+        ("function(machine-function(verify))", "machine code"),
+    ] {
+        project.thrustc(&format!("-c main.thrust --opt-passes '-p{{{pass}}}'")).fails(reason);
+        assert!(!listed.contains(pass), "{pass}");
+    }
+    project.thrustc("-c main.thrust --opt-passes '-p{verify}'").is_silent();
+}
+
+#[test]
+fn aix_has_dwarf_4_only() {
+    let (project, flags) = (Project::new(ANSWER), "-target-triple powerpc64-ibm-aix -g");
+    project.thrustc(&format!("-c main.thrust {flags}")).ok();
+    assert!(project.print("llvm-ir", flags).contains("\"Dwarf Version\", i32 4"));
+    project.thrustc(&format!("-c main.thrust {flags} -dbg-dwarf-version v5")).fails("cannot hold DWARF 5");
+}
+
+#[test]
+fn flags_without_effect_are_warned_of() {
+    let project = Project::new(ANSWER);
+    for (flags, said) in [
+        ("--sanitizer address --sanitizer thread", "only the last counts: `thread`"),
+        ("--sanitizer kernel --no-sanitize bounds", "`--no-sanitize` has no effect"),
+        ("--spirv-features +Int8,+ext:SPV_BOGUS", "`ext:SPV_BOGUS` has no effect"),
+    ] {
+        project.thrustc(&format!("check main.thrust {flags}")).exits(0).says(said);
+    }
+    for flags in [
+        "--sanitizer address --sanitizer address",
+        "--sanitizer kernel --sanitizer address --no-sanitize bounds",
+        "--spirv-features +ext:SPV_KHR_8bit_storage",
+    ] {
+        project.thrustc(&format!("check main.thrust {flags}")).is_silent();
+    }
+}
+
+#[test]
 fn the_pipeline_can_be_tuned() {
     let both = ["--modificator-passes loopvectorization", "--modificator-opt-passes 'loopunroll;loopvectorization'"];
     Project::new(SUM).adds("llvm-ir", "-O1", &both, "x i32>");
