@@ -211,6 +211,25 @@ impl Constant {
     }
 }
 
+impl Global {
+    /// Unnamed, private and constant data.
+    pub fn literal(symbol: String, ty: TypeId, value: Constant, unit: UnitId) -> Global {
+        Global {
+            name: String::new(),
+            symbol,
+            ty,
+            value: Some(value),
+            mutable: false,
+            linkage: Linkage::Private,
+            unit,
+            span: Span::NONE,
+            align: 1,
+            space: 0,
+            thread_local: None,
+        }
+    }
+}
+
 impl Function {
     pub fn body(&self) -> Option<&Body> {
         if let Definition::Code(body) = &self.definition { Some(body) } else { None }

@@ -333,19 +333,8 @@ impl<'a> Editor<'a> {
 
     /// Adds a private constant.
     pub fn add_global(&mut self, purpose: &str, ty: TypeId, value: Constant) -> GlobalId {
-        self.program.globals.push(Global {
-            name: String::new(),
-            symbol: format!(".kernel.{purpose}.{}", self.program.globals.len()),
-            ty,
-            value: Some(value),
-            mutable: false,
-            linkage: Linkage::Private,
-            unit: self.unit,
-            span: Span::NONE,
-            align: 1,
-            space: 0,
-            thread_local: None,
-        })
+        let symbol = format!(".kernel.{purpose}.{}", self.program.globals.len());
+        self.program.globals.push(Global::literal(symbol, ty, value, self.unit))
     }
 
     pub fn add_bytes(&mut self, purpose: &str, bytes: &[u8]) -> GlobalId {

@@ -79,19 +79,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn global(&mut self, ty: TypeId, value: Constant) -> GlobalId {
-        self.globals.push(Global {
-            name: String::new(),
-            symbol: format!(".tensor.{}", self.globals.len()),
-            ty,
-            value: Some(value),
-            mutable: false,
-            linkage: Linkage::Private,
-            unit: self.unit,
-            span: Span::NONE,
-            align: 1,
-            space: 0,
-            thread_local: None,
-        })
+        self.globals.push(Global::literal(format!(".tensor.{}", self.globals.len()), ty, value, self.unit))
     }
 
     fn shared_global(&mut self, ty: TypeId, value: Constant) -> GlobalId {

@@ -1,7 +1,7 @@
 //! Constants, statics, the members of enums, and the storage of literals.
 
 use thrust_diagnostics::Span;
-use thrust_ir::{Access, Bits, Constant, Global, GlobalId, Linkage, TypeId};
+use thrust_ir::{Access, Bits, Constant, Global, GlobalId, TypeId};
 use thrust_syntax::ast::{self, DeclarationKind, Expr, ExprKind, GlobalKind, ListKind, Text};
 
 use super::attributes::thread_model;
@@ -33,19 +33,7 @@ impl<'a> Analyzer<'a> {
     /// Unnamed storage.
     pub fn add_literal(&mut self, ty: TypeId, value: Constant, mutable: bool, span: Span) -> GlobalId {
         let symbol = format!("{}.literal.{}", self.modules[self.frame.module].stem, self.program.globals.len());
-        self.program.globals.push(Global {
-            name: String::new(),
-            symbol,
-            ty,
-            value: Some(value),
-            mutable,
-            linkage: Linkage::Private,
-            unit: self.frame.module,
-            span,
-            align: 1,
-            space: 0,
-            thread_local: None,
-        })
+        self.program.globals.push(Global { mutable, span, ..Global::literal(symbol, ty, value, self.frame.module) })
     }
 
     pub fn string_global(&mut self, bytes: &'a [u8], span: Span) -> GlobalId {
