@@ -231,6 +231,13 @@ impl Global {
 }
 
 impl Function {
+    /// One that the compiler adds: private, unless it is an import.
+    pub fn generated(symbol: String, ty: TypeId, definition: Definition, unit: UnitId) -> Function {
+        let linkage = if matches!(definition, Definition::Import) { Linkage::Foreign } else { Linkage::Private };
+        let (name, hints) = (symbol.clone(), FunctionHints::default());
+        Function { name, symbol, ty, definition, linkage, unit, span: Span::NONE, hints, startup: None }
+    }
+
     pub fn body(&self) -> Option<&Body> {
         if let Definition::Code(body) = &self.definition { Some(body) } else { None }
     }

@@ -5,9 +5,8 @@ use std::ops::{Deref, DerefMut};
 use rustc_hash::FxHashMap;
 use thrust_diagnostics::Span;
 use thrust_ir::{
-    BinaryOp, Body, Builder, Call, Callee, CompareOp, Constant, Convention, Definition, Function, FunctionHints,
-    FunctionId, Global, GlobalId, Inst, Linkage, Local, LocalId, Op, Program, RegionId, Signature, Type, TypeId, Types,
-    UnaryOp, UnitId, Value,
+    BinaryOp, Body, Builder, Call, Callee, CompareOp, Constant, Convention, Definition, Function, FunctionId, Global,
+    GlobalId, Inst, Local, LocalId, Op, Program, RegionId, Signature, Type, TypeId, Types, UnaryOp, UnitId, Value,
 };
 
 /// A [`Builder`] that holds an existing body, whose values keep their names.
@@ -286,18 +285,8 @@ impl<'a> Editor<'a> {
         definition: Definition,
     ) -> FunctionId {
         let signature = Signature { parameters, result, variadic: false, convention: Convention::C };
-        let linkage = if matches!(definition, Definition::Import) { Linkage::Foreign } else { Linkage::Private };
-        self.program.functions.push(Function {
-            name: symbol.clone(),
-            symbol,
-            ty: self.program.types.intern(Type::Function(signature)),
-            definition,
-            linkage,
-            unit: self.unit,
-            span: Span::NONE,
-            hints: FunctionHints::default(),
-            startup: None,
-        })
+        let ty = self.program.types.intern(Type::Function(signature));
+        self.program.functions.push(Function::generated(symbol, ty, definition, self.unit))
     }
 
     /// Calls an intrinsic of LLVM's or a function of the runtime, as its name says.

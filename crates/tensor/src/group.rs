@@ -50,6 +50,17 @@ pub enum Kind {
     Scatter { serial: Axes },
 }
 
+/// The parts of a [`Kind::Matmul`], for the schedules to hand around.
+#[derive(Clone, Copy)]
+pub struct Product {
+    pub m: AxisId,
+    pub n: AxisId,
+    pub k: AxisId,
+    pub left: ExprId,
+    pub right: ExprId,
+    pub sum: ExprId,
+}
+
 /// A number that is the same in all rounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Size {

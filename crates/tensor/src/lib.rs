@@ -23,7 +23,7 @@ mod show;
 mod stretches;
 mod symbols;
 
-pub use group::{Axes, AxisId, Expr, ExprId, ExprKind, Group, Kind, Linear, Math, Size};
+pub use group::{Axes, AxisId, Expr, ExprId, ExprKind, Group, Kind, Linear, Math, Product, Size};
 pub use show::describe;
 use thrust_diagnostics::{Diagnostic, SourceMap, Span};
 use thrust_ir::{Body, Constant, Definition, FunctionId, GlobalId, Linkage, Program, TypeId, UnitId};

@@ -1,10 +1,9 @@
 //! The functions and constants that generated code refers to.
 
 use rustc_hash::FxHashMap;
-use thrust_diagnostics::Span;
 use thrust_ir::{
-    Call, Callee, Constant, Convention, Definition, Function, FunctionHints, FunctionId, Global, GlobalId, IndexVec,
-    Linkage, MAX_RANK, Op, Program, Signature, Type, TypeId, Types, UnitId, Value,
+    Call, Callee, Constant, Convention, Definition, Function, FunctionId, Global, GlobalId, IndexVec, MAX_RANK, Op,
+    Program, Signature, Type, TypeId, Types, UnitId, Value,
 };
 use thrust_lower::Emitter;
 
@@ -47,18 +46,8 @@ impl<'a> Symbols<'a> {
         definition: Definition,
     ) -> FunctionId {
         let signature = Signature { parameters: parameters.into(), result, variadic: false, convention: Convention::C };
-        let linkage = if matches!(definition, Definition::Import) { Linkage::Foreign } else { Linkage::Private };
-        self.functions.push(Function {
-            name: symbol.into(),
-            symbol: symbol.into(),
-            ty: types.intern(Type::Function(signature)),
-            definition,
-            linkage,
-            unit: self.unit,
-            span: Span::NONE,
-            hints: FunctionHints::default(),
-            startup: None,
-        })
+        let ty = types.intern(Type::Function(signature));
+        self.functions.push(Function::generated(symbol.into(), ty, definition, self.unit))
     }
 
     /// Calls an intrinsic of LLVM's or a function of the runtime, as its name says. Pointers lose their types.

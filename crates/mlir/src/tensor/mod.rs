@@ -115,7 +115,7 @@ fn emit(frame: &Frame<'_>) {
         Kind::Elementwise => nest::emit(frame, nest::contiguous_axis(frame.subject), None),
         Kind::Reduce { axis } => reduce::emit(frame, axis),
         Kind::Matmul { m, n, k, left, right, sum } => {
-            matmul::emit(frame, matmul::Product { m, n, k, left, right, sum })
+            matmul::emit(frame, thrust_tensor::Product { m, n, k, left, right, sum })
         }
         Kind::Scan { axis } => serial::scan(frame, axis),
         Kind::Scatter { serial } => serial::scatter(frame, serial),

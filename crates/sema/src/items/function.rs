@@ -332,17 +332,8 @@ impl<'a> Analyzer<'a> {
                 convention: Convention::C,
             };
             let ty = self.types.intern(TyKind::Function(self.arena.alloc(signature)));
-            let function = Function {
-                name: name.into(),
-                symbol: name.into(),
-                ty: self.function_ir(ty),
-                definition: Definition::Import,
-                linkage: Linkage::Foreign,
-                unit: self.frame.module,
-                span: Span::NONE,
-                hints: FunctionHints::default(),
-                startup: None,
-            };
+            let function =
+                Function::generated(name.into(), self.function_ir(ty), Definition::Import, self.frame.module);
             *self.allocators.entry(name).or_insert((self.program.functions.push(function), ty))
         })
     }

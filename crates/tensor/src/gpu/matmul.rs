@@ -8,7 +8,7 @@ use super::device::{Device, Kernels, barrier, clamp, compose, coordinate, divide
 use super::host::{Launcher, divide_up};
 use super::{ITEMS, axes_except, known_count, reduce};
 use crate::scalar::Evaluator;
-use crate::{AxisId, ExprId, Group, Size};
+use crate::{AxisId, ExprId, Group, Product, Size};
 
 /// Items along each side of a workgroup.
 const SIDE: u32 = ITEMS.isqrt();
@@ -19,16 +19,6 @@ const MAX_DEPTH: u64 = 1 << 16;
 const LARGE_EXTENT: u64 = 1024;
 /// The depth of a strip.
 const STRIP: u32 = 8;
-
-#[derive(Clone, Copy)]
-pub struct Product {
-    pub m: AxisId,
-    pub n: AxisId,
-    pub k: AxisId,
-    pub left: ExprId,
-    pub right: ExprId,
-    pub sum: ExprId,
-}
 
 struct Tiling {
     product: Product,

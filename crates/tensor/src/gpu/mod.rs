@@ -26,7 +26,7 @@ pub fn add(program: &mut Program, fused: &Fused) {
         Kind::Elementwise => elementwise::plan(&mut kernels),
         Kind::Reduce { axis } => reduce::plan(&mut kernels, axis),
         Kind::Matmul { m, n, k, left, right, sum } => {
-            matmul::plan(&mut kernels, matmul::Product { m, n, k, left, right, sum })
+            matmul::plan(&mut kernels, crate::Product { m, n, k, left, right, sum })
         }
         Kind::Scan { axis } => scan::plan(&mut kernels, axis),
         Kind::Scatter { serial } => scatter::plan(&mut kernels, serial),

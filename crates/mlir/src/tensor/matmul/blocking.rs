@@ -3,7 +3,7 @@
 
 use thrust_tensor::AxisId;
 
-use super::Product;
+use super::{Product, is_contiguous};
 use crate::tensor::element::Element;
 use crate::tensor::frame::Frame;
 use crate::tensor::number::{Condition, Int};
@@ -83,7 +83,7 @@ impl<'c> Blocking<'c> {
         let (code, bytes, width) = (frame.code, frame.element(product.sum).bytes(), shape.columns());
         let [m, n, k] = [product.m, product.n, product.k].map(|axis| frame.extent(axis).max(1));
         let step = frame.load_index(product.right).map_or(n, |index| frame.size(index.stride(product.k)));
-        let can_read_directly = code.fact(product.is_contiguous(frame, product.right, product.n));
+        let can_read_directly = code.fact(is_contiguous(frame, product.right, product.n));
         let is_compact = (k * step * bytes).at_most(SMALL_BYTES) | step.at_most(width);
         let streams = can_read_directly
             & m.at_most(FEW_ROWS)

@@ -6,7 +6,7 @@ mod blocking;
 mod kernel;
 mod pack;
 
-use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
+use thrust_tensor::{AxisId, ExprId, ExprKind, Product, Size};
 
 use self::blocking::{Blocking, Shape};
 use self::kernel::Kernel;
@@ -16,16 +16,6 @@ use super::memory::{Address, Scratch};
 use super::number::{Int, Range};
 use super::point::{Point, Sweep, View};
 use super::{nest, reduce};
-
-#[derive(Clone, Copy)]
-pub struct Product {
-    pub m: AxisId,
-    pub n: AxisId,
-    pub k: AxisId,
-    pub left: ExprId,
-    pub right: ExprId,
-    pub sum: ExprId,
-}
 
 /// A corner of an operand, and its steps along `m` or `n` and along `k`.
 #[derive(Clone, Copy)]
@@ -41,19 +31,17 @@ impl<'c> Operand<'c> {
     }
 }
 
-impl Product {
-    fn is_contiguous(self, frame: &Frame<'_>, load: ExprId, axis: AxisId) -> bool {
-        frame.load_index(load).is_some_and(|index| index.stride(axis) == Size::Const(1))
-    }
+fn is_contiguous(frame: &Frame<'_>, load: ExprId, axis: AxisId) -> bool {
+    frame.load_index(load).is_some_and(|index| index.stride(axis) == Size::Const(1))
+}
 
-    fn operand<'c>(self, point: &Point<'_, 'c>, load: ExprId, across: AxisId) -> Operand<'c> {
-        let frame = point.frame;
-        let ExprKind::Load { input, index, .. } = &frame.group.exprs[load].kind else {
-            unreachable!("the operands of a product are loads")
-        };
-        let [across, deep] = [across, self.k].map(|axis| frame.size(index.stride(axis)));
-        Operand { corner: point.locate(frame.inputs[*input], index), across, deep }
-    }
+fn operand<'c>(point: &Point<'_, 'c>, load: ExprId, across: AxisId, k: AxisId) -> Operand<'c> {
+    let frame = point.frame;
+    let ExprKind::Load { input, index, .. } = &frame.group.exprs[load].kind else {
+        unreachable!("the operands of a product are loads")
+    };
+    let [across, deep] = [across, k].map(|axis| frame.size(index.stride(axis)));
+    Operand { corner: point.locate(frame.inputs[*input], index), across, deep }
 }
 
 pub fn emit(frame: &Frame<'_>, product: Product) {
@@ -62,7 +50,7 @@ pub fn emit(frame: &Frame<'_>, product: Product) {
     let is_uniform = frame.element(left) == element && frame.element(right) == element;
     let is_empty = frame.axes.iter().any(|&extent| extent == Size::Const(0));
     // With one row nothing is used twice, so packing cannot pay. With very few columns, rows of sums are mostly empty.
-    let are_dots = product.is_contiguous(frame, left, k) && product.is_contiguous(frame, right, k);
+    let are_dots = is_contiguous(frame, left, k) && is_contiguous(frame, right, k);
     let is_thin = frame.extent(m).at_most(if are_dots { 3 } else { 1 })
         | (code.fact(are_dots && frame.known_extent(n).is_some()) & frame.extent(n).at_most(3));
     (code.fact(!is_uniform || is_empty) | is_thin).branch(
@@ -91,7 +79,7 @@ impl<'c> Task<'c> {
     fn new(frame: &Frame<'c>, product: Product, shape: Shape) -> Task<'c> {
         let (code, element, blocking) = (frame.code, frame.element(product.sum), Blocking::new(frame, product, shape));
         let depth = blocking.depth.round_up(super::transpose::SIDE);
-        let packs_left = product.is_contiguous(frame, product.left, product.m);
+        let packs_left = is_contiguous(frame, product.left, product.m);
         Task {
             panels: code.scratch(Scratch::Right, element, depth * blocking.columns),
             packed_left: packs_left.then(|| code.scratch(Scratch::Left, element, depth * shape.packed_rows())),
@@ -120,13 +108,13 @@ impl<'c> Task<'c> {
     fn stretch(&self, point: &Point<'_, 'c>, rows: Range<'c>, columns: Range<'c>, stretch: Range<'c>) {
         let (Product { m, n, left, right, .. }, code) = (self.product, point.frame.code);
         let (width, depth) = (self.shape.columns(), stretch.length());
-        let right = self.product.operand(point, right, n).at(columns.start, stretch.start);
+        let right = operand(point, right, n, self.product.k).at(columns.start, stretch.start);
         let (direct, panel) = (self.blocking.reads_directly, self.blocking.depth.round_up(super::transpose::SIDE));
         direct.branch(|| (), || pack::panels(code, right, self.panels, width, panel, columns.length(), depth));
         let first = code.address(code.select(direct.value(), right.corner.pointer, self.panels.pointer), self.element);
         // `across` steps from panel to panel, and so holds only for multiples of their width.
         let right = Operand { corner: first, across: direct.choose(1, panel), deep: direct.choose(right.deep, width) };
-        let left = self.product.operand(point, left, m).at(code.int(0), stretch.start);
+        let left = operand(point, left, m, self.product.k).at(code.int(0), stretch.start);
         let few_rows = |left: Operand<'c>, part: Range<'c>| {
             part.blocks(self.shape.rows, |few| {
                 let sums = self.sums.at((few.start - rows.start) * self.blocking.step_of_sums);
