@@ -12,6 +12,7 @@ mod narrow;
 mod vectors;
 mod wide;
 mod words;
+mod workarounds;
 
 pub(crate) use arithmetic::written_out;
 
@@ -138,6 +139,8 @@ fn lower(
     let body = wide::split(types, &body, abilities);
     let body = narrow::widen(types, &body, abilities);
     let body = simplify(types, body, 0);
+    let mut body = workarounds::extend_by_shifts(types, &body);
+    workarounds::add_exits_at_top(types, &mut body);
     let mut body = flatten_exits(types, &body);
     sweep(&mut body, 0);
 
