@@ -1,18 +1,22 @@
 //! The arithmetic of reductions over a workgroup, for scalars and vectors.
 
-use thrust_ir::{BinaryOp, Collective, CompareOp, Op, TypeId, Value, fold};
+use thrust_ir::{BinaryOp, Collective, CompareOp, Op, TypeId, Types, Value, fold};
 
 use crate::editor::Editor;
 
-/// The value that changes no result.
-pub fn neutral(editor: &mut Editor, kind: Collective, ty: TypeId) -> Value {
-    let lane = editor.types().lane(ty);
-    let bits = match (editor.types().int(lane), editor.types().float(lane), kind) {
+/// The bits of the scalar that changes no result.
+pub fn neutral_bits(types: &Types, kind: Collective, ty: TypeId) -> u128 {
+    match (types.int(ty), types.float(ty), kind) {
         (Some(int), _, Collective::Min) => int.max(),
         (Some(int), _, Collective::Max) => int.truncate(int.min() as u128),
         (_, Some(float), Collective::Min | Collective::Max) => fold::from_f64(float, f64::NAN),
         _ => 0,
-    };
+    }
+}
+
+pub fn neutral(editor: &mut Editor, kind: Collective, ty: TypeId) -> Value {
+    let lane = editor.types().lane(ty);
+    let bits = neutral_bits(editor.types(), kind, lane);
     let scalar = editor.constant(bits, lane);
     if lane == ty { scalar } else { editor.push(Op::Splat(scalar), ty) }
 }

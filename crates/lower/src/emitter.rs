@@ -182,7 +182,7 @@ impl<'t> Emitter<'t> {
         let [first, second] = [then, otherwise].map(|arm| &self.body().regions[arm]);
         if first.insts.is_empty() && second.insts.is_empty() {
             return match first.result.zip(second.result) {
-                Some((if_true, if_false)) if self.is_selectable(ty) => self.select(condition, if_true, if_false),
+                Some((if_true, if_false)) if self.is_scalar(ty) => self.select(condition, if_true, if_false),
                 Some(_) => self.append(Op::If { condition, then, otherwise }, ty),
                 None => condition,
             };
@@ -194,7 +194,7 @@ impl<'t> Emitter<'t> {
         value
     }
 
-    fn is_selectable(&self, ty: TypeId) -> bool {
+    pub(crate) fn is_scalar(&self, ty: TypeId) -> bool {
         matches!(self.types[ty], Type::Bool | Type::Char | Type::Int(_) | Type::Float(_) | Type::Pointer { .. })
     }
 
@@ -333,6 +333,18 @@ impl<'t> Emitter<'t> {
         } else {
             let value = self.load(from);
             self.store(to, value);
+        }
+    }
+
+    /// Zeroes a value of any type.
+    pub fn store_zero(&mut self, address: Value) {
+        let ty = self.pointee(address);
+        if self.is_scalar(ty) {
+            let zero = self.constant(0, ty);
+            self.store(address, zero);
+        } else {
+            let (byte, size) = (self.constant(0, TypeId::U8), self.size(self.types.layout(ty).size));
+            self.effect(Op::FillBytes { to: address, byte, size });
         }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use thrust_diagnostics::{Diagnostic, Span};
 use thrust_ir::{
     Access, Body, Call, Callee, Constant, Coordinate, Function, FunctionId, Global, GlobalId, Gpu, GpuOp, Local,
-    LocalId, Op, Program, RegionId, Type, TypeId, Types, Unit, UnitId, Value,
+    LocalId, Op, Program, RegionId, TypeId, Types, Unit, UnitId, Value,
 };
 
 use crate::known::{Known, Mark, plain_locals};
@@ -267,15 +267,13 @@ impl<'a> Inliner<'a> {
 
     fn load_constant(&mut self, address: Value) -> Option<Value> {
         let (world, ty) = (self.world?, self.out.pointee(address));
-        match (world.constant_at(self.out.body(), address)?, &self.out.types[ty]) {
-            (Constant::Function(function), _) => {
+        match world.constant_at(self.out.body(), address)? {
+            Constant::Function(function) => {
                 let own_type = self.out.types.pointer(world.functions[function].ty);
                 let pointer = self.out.push(Op::Function(function), own_type);
                 Some(self.out.reinterpret(pointer, ty))
             }
-            (constant, Type::Bool | Type::Char | Type::Int(_) | Type::Float(_) | Type::Pointer { .. }) => {
-                Some(self.out.constant(constant.bits()?, ty))
-            }
+            constant if self.out.is_scalar(ty) => Some(self.out.constant(constant.bits()?, ty)),
             _ => None,
         }
     }

@@ -7,6 +7,7 @@ use thrust_ir::{
 };
 
 use crate::Flat;
+use crate::addresses::origin;
 
 pub(crate) const NOT_ON_DEVICES: &str = "E0201";
 pub(crate) const TOO_LARGE: &str = "E0203";
@@ -128,19 +129,10 @@ impl Checker<'_> {
     }
 
     /// The position of the parameter that an address is derived from.
-    fn buffer_under(&self, mut address: Value) -> Option<usize> {
-        loop {
-            match self.body[address].op {
-                Op::Field { base, .. } | Op::Element { base, .. } | Op::Offset { base, .. } | Op::Reinterpret(base) => {
-                    address = base;
-                }
-                Op::Load { address, .. } => {
-                    let Op::Local(local) = self.body[address].op else { return None };
-                    return Some(local.index()).filter(|&position| position < self.kernel.read_only.len());
-                }
-                _ => return None,
-            }
-        }
+    fn buffer_under(&self, address: Value) -> Option<usize> {
+        let Op::Load { address, .. } = *origin(self.body, address) else { return None };
+        let Op::Local(local) = self.body[address].op else { return None };
+        Some(local.index()).filter(|&position| position < self.kernel.read_only.len())
     }
 
     fn pointer_in_memory(&self, address: Value) -> Option<Refusal> {

@@ -1,6 +1,8 @@
 //! Passes from IR to IR. Nothing here knows the syntax or a back end.
 
+mod addresses;
 mod algebra;
+mod atomic;
 mod collective;
 pub mod cpu;
 pub mod cuda;
@@ -8,6 +10,7 @@ pub mod describe;
 mod editor;
 mod emitter;
 mod exits;
+mod functions;
 pub mod host;
 mod inline;
 mod intrinsics;
@@ -23,8 +26,10 @@ pub mod vulkan;
 use thrust_diagnostics::Diagnostic;
 use thrust_ir::{Body, Kernel, Program};
 
+pub use addresses::root;
 pub use emitter::Emitter;
 pub use exits::flatten_exits;
+pub use functions::{Externals, c_function, direct_call};
 pub use inline::{Options, inline, simplify};
 pub use observed::prepare_observed;
 pub use origins::Origins;

@@ -127,22 +127,11 @@ impl Splitter {
                 let Some(local) = self.split_under(old, to) else { return Step::Keep };
                 for index in 0..count(rewriter.out.types, local) {
                     let part = self.local_part(&mut rewriter.out, local, index);
-                    write_zero(&mut rewriter.out, part);
+                    rewriter.out.store_zero(part);
                 }
                 Step::Done
             }
             _ => Step::Keep,
         }
-    }
-}
-
-fn write_zero(out: &mut Emitter<'_>, address: Value) {
-    let ty = out.pointee(address);
-    if matches!(out.types[ty], Type::Bool | Type::Char | Type::Int(_) | Type::Float(_) | Type::Pointer { .. }) {
-        let zero = out.constant(0, ty);
-        out.store(address, zero);
-    } else {
-        let (byte, size) = (out.constant(0, TypeId::U8), out.size(out.types.layout(ty).size));
-        out.effect(Op::FillBytes { to: address, byte, size });
     }
 }

@@ -3,10 +3,11 @@
 use rspirv::dr::Operand;
 use rspirv::spirv::{self, BuiltIn, Decoration, MemoryAccess, MemorySemantics, Scope, StorageClass, Word};
 use thrust_ir::{Access, AtomicOp, Op, Ordering, TypeId, Value};
+use thrust_lower::root;
 
 use crate::MemoryModel;
 use crate::entry::Translator;
-use crate::resources::{Variable, root};
+use crate::resources::Variable;
 use crate::writer::ids;
 
 /// Which halves of an ordering an instruction can have.

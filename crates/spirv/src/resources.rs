@@ -2,7 +2,8 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{self, Decoration, StorageClass, Word};
-use thrust_ir::{Body, GlobalId, GpuOp, IndexVec, Op, RegionId, Value};
+use thrust_ir::{Body, GlobalId, GpuOp, IndexVec, Op, RegionId};
+use thrust_lower::root;
 use thrust_lower::vulkan::{Resource, Shader, Storage};
 
 use crate::MemoryModel;
@@ -69,14 +70,6 @@ fn may_alias(source: &Source<'_>, binding: usize) -> bool {
         let mut others = source.buffers().enumerate().filter(|&(other, _)| other != binding);
         others.any(|(other, (_, ty))| ty == element && (is_written(binding) || is_written(other)))
     })
-}
-
-/// The variable that an address lies in.
-pub fn root(body: &Body, mut address: Value) -> &Op {
-    while let Op::Field { base, .. } | Op::Element { base, .. } = body[address].op {
-        address = base;
-    }
-    &body[address].op
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,9 +1,9 @@
 //! A Toy file as a program of the compiler's IR, whose tensors are fused and run on any device.
 
-use thrust_diagnostics::{Diagnostic, FileId, SourceMap, Span};
+use thrust_diagnostics::{Diagnostic, FileId, SourceMap};
 use thrust_ir::{
-    BinaryOp, Builder, Call, Callee, CompareOp, Constant, Convention, Definition, Function, FunctionHints, FunctionId,
-    Global, Linkage, MAX_RANK, Op, Program, Signature, TensorKind, TensorOp, TensorType, Type, TypeId, Unit, UnitId,
+    BinaryOp, Builder, Call, Callee, CompareOp, Constant, Convention, Definition, Function, FunctionId,
+    Global, MAX_RANK, Op, Program, Signature, TensorKind, TensorOp, TensorType, Type, TypeId, Unit, UnitId,
     Value,
 };
 
@@ -14,10 +14,7 @@ use crate::{Chapter, Error, Result, passes};
 /// Adds the file's `main` to the program.
 pub fn translate(sources: &SourceMap, file: FileId, program: &mut Program) -> Result<UnitId> {
     let text = sources.file(file);
-    let tree = source::parse(text, Chapter::LAST).map_err(|failure| {
-        let (Failure::Syntax(error) | Failure::MissingInitializer(error) | Failure::Empty(error)) = failure;
-        error
-    })?;
+    let tree = source::parse(text, Chapter::LAST).map_err(Failure::into_error)?;
     let mut module = source::generate(&tree, &text.path().to_string_lossy(), Chapter::LAST)?;
     dialect::verify(&module)?;
     passes::optimize(&mut module, Chapter::LAST, &mut ())?;
@@ -48,17 +45,8 @@ fn extents(shape: &Shape) -> Vec<u64> {
 fn declare(program: &mut Program, unit: UnitId, name: &str, parameters: &[TypeId], result: TypeId) -> FunctionId {
     let variadic = name == "printf";
     let signature = Signature { parameters: parameters.into(), result, variadic, convention: Convention::C };
-    program.functions.push(Function {
-        name: name.into(),
-        symbol: name.into(),
-        ty: program.types.intern(Type::Function(signature)),
-        definition: Definition::Import,
-        linkage: Linkage::Foreign,
-        unit,
-        span: Span::NONE,
-        hints: FunctionHints::default(),
-        startup: None,
-    })
+    let ty = program.types.intern(Type::Function(signature));
+    program.functions.push(Function::generated(name.into(), ty, Definition::Import, unit))
 }
 
 impl<'a> Translation<'a> {
@@ -120,19 +108,8 @@ impl<'a> Translation<'a> {
     /// The address of an array's first element.
     fn data(&mut self, element: TypeId, count: usize, value: Constant) -> Value {
         let ty = self.program.types.array(element, count as u32);
-        let global = self.program.globals.push(Global {
-            name: String::new(),
-            symbol: format!("toy.data{}", self.program.globals.len()),
-            ty,
-            value: Some(value),
-            mutable: false,
-            linkage: Linkage::Private,
-            unit: self.unit,
-            span: self.code.span,
-            align: 1,
-            space: 0,
-            thread_local: None,
-        });
+        let literal = Global::literal(format!("toy.data{}", self.program.globals.len()), ty, value, self.unit);
+        let global = self.program.globals.push(Global { span: self.code.span, ..literal });
         let array = self.code.push(Op::Global(global), self.program.types.pointer(ty));
         self.code.reinterpret(array, self.program.types.pointer(element))
     }

@@ -2,8 +2,7 @@
 #![no_main]
 
 use thrust_diagnostics::Style;
-use thrust_toy::source::{self, Failure};
-use thrust_toy::{Chapter, dialect};
+use thrust_toy::{Chapter, dialect, source};
 
 libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     thrust_fuzz::mutate_text(data, size, max_size, seed)
@@ -16,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             source::dump(&tree, "input");
             source::generate(&tree, "input", Chapter::LAST)
         }
-        Err(Failure::Syntax(error) | Failure::MissingInitializer(error) | Failure::Empty(error)) => Err(error),
+        Err(failure) => Err(failure.into_error()),
     };
     match module.and_then(|module| dialect::verify(&module).map(|()| module)) {
         Ok(module) => thrust_fuzz::exercise_toy(module, &sources),

@@ -6,7 +6,8 @@ use thrust_diagnostics::{SourceMap, Span};
 use thrust_ir::{BinaryOp, CompareOp, Constant, GlobalId, GpuOp, LocalId, Op, RegionId, Type, TypeId, Value};
 
 use super::Context;
-use super::usage::{Locals, Usage, local_of};
+use super::usage::{Locals, Usage};
+use crate::addresses::local_of;
 use crate::editor::{Editor, Fate};
 
 /// As the runtime numbers them.

@@ -10,7 +10,8 @@ use thrust_ir::{Access, Body, Collective, GpuOp, IndexVec, LocalId, Op, RegionId
 
 use super::Context;
 use super::shape::{Doubt, Rules, Shape};
-use super::usage::{Liveness, Locals, Usage, local_of};
+use super::usage::{Liveness, Locals, Usage};
+use crate::addresses::local_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Jump {

@@ -9,7 +9,8 @@ use thrust_ir::{BinaryOp, CompareOp, GlobalId, Layout, LocalId, Op, TypeId, Valu
 
 use super::Context;
 use super::segments::{Segment, Segments};
-use super::usage::{Liveness, Locals, Usage, local_of};
+use super::usage::{Liveness, Locals, Usage};
+use crate::addresses::local_of;
 use crate::editor::Editor;
 
 /// A larger local stays in the frame.

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use thrust_ir::{BinaryOp, Body, GpuOp, LocalId, Op, RegionId, Value};
 
 use super::Context;
-use super::usage::local_of;
+use crate::addresses::local_of;
 use crate::editor::{Editor, Fate};
 
 /// Code without a barrier. It is left by a `Break` to a segment's label, or to [`Segments::end`].

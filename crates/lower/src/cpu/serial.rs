@@ -1,18 +1,17 @@
 //! What becomes cheap because one thread runs a workgroup's batches of items, in order.
 
-use thrust_ir::{AtomicOp, BinaryOp, Body, Collective, CompareOp, GpuOp, Op, Ordering, RegionId, Type, TypeId, Value};
+use thrust_ir::{AtomicOp, BinaryOp, Collective, CompareOp, GpuOp, IntType, Op, Ordering, RegionId, Type, TypeId, Value};
 
 use super::Context;
+use crate::addresses::origin;
+use crate::atomic::Update;
 use crate::collective::{combine, neutral};
 use crate::editor::{Editor, Fate};
 
-fn is_within_group(editor: &Editor, body: &Body, address: Value) -> bool {
-    match body[address].op {
+fn is_within_group(editor: &Editor, address: Value) -> bool {
+    match origin(editor.body(), address) {
         Op::Local(_) => true,
-        Op::Global(global) => editor.program.gpu.shared.contains(&global),
-        Op::Field { base, .. } | Op::Element { base, .. } | Op::Offset { base, .. } | Op::Reinterpret(base) => {
-            is_within_group(editor, body, base)
-        }
+        Op::Global(global) => editor.program.gpu.shared.contains(global),
         _ => false,
     }
 }
@@ -21,7 +20,7 @@ fn is_within_group(editor: &Editor, body: &Body, address: Value) -> bool {
 pub fn mark_private_atomics(editor: &mut Editor, item: RegionId) {
     editor.rewrite(item, &mut |editor, value| {
         if let Op::Atomic { address, .. } | Op::CompareExchange { address, .. } = editor.inst(value).op
-            && is_within_group(editor, editor.body(), address)
+            && is_within_group(editor, address)
             && let Op::Atomic { ordering, .. } | Op::CompareExchange { success: ordering, .. } = editor.op_mut(value)
         {
             *ordering = Ordering::Unordered;
@@ -53,27 +52,20 @@ pub fn run(editor: &mut Editor, context: &Context, item: RegionId) {
 }
 
 fn apply(editor: &mut Editor, op: AtomicOp, old: Value, operand: Value) -> Value {
-    let (kind, signed) = match op {
-        AtomicOp::Exchange => return operand,
-        AtomicOp::Add => return editor.binary(BinaryOp::Add, old, operand),
-        AtomicOp::Subtract => return editor.binary(BinaryOp::Subtract, old, operand),
-        AtomicOp::And => return editor.binary(BinaryOp::And, old, operand),
-        AtomicOp::Or => return editor.binary(BinaryOp::Or, old, operand),
-        AtomicOp::Xor => return editor.binary(BinaryOp::Xor, old, operand),
-        AtomicOp::Nand => {
+    match op.into() {
+        Update::Replace => operand,
+        Update::Binary(op) => editor.binary(op, old, operand),
+        Update::Nand => {
             let both = editor.binary(BinaryOp::And, old, operand);
-            return editor.not(both);
+            editor.not(both)
         }
-        AtomicOp::SignedMax => (Collective::Max, true),
-        AtomicOp::SignedMin => (Collective::Min, true),
-        AtomicOp::UnsignedMax => (Collective::Max, false),
-        AtomicOp::UnsignedMin => (Collective::Min, false),
-    };
-    let ty = editor.ty(old);
-    let compared = TypeId::int(thrust_ir::IntType { bits: editor.size_of(ty) as u32 * 8, signed });
-    let (left, right) = (editor.convert(old, compared), editor.convert(operand, compared));
-    let extreme = combine(editor, kind, left, right);
-    editor.convert(extreme, ty)
+        Update::Extreme { order, signed } => {
+            let compared = TypeId::int(IntType { bits: editor.size_of(editor.ty(old)) as u32 * 8, signed });
+            let (left, right) = (editor.convert(old, compared), editor.convert(operand, compared));
+            let stays = editor.compare(order, left, right);
+            editor.select(stays, old, operand)
+        }
+    }
 }
 
 fn lane_count(editor: &Editor, value: Value) -> u32 {

@@ -4,6 +4,8 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use thrust_ir::{Access, Body, IndexVec, LocalId, Op, RegionId, Value};
 
+use crate::addresses::local_of;
+
 /// From the tamest to the wildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Usage {
@@ -19,17 +21,6 @@ pub enum Usage {
 pub struct Locals {
     pub usage: IndexVec<LocalId, Usage>,
     pub is_stored: IndexVec<LocalId, bool>,
-}
-
-/// The local that an address reaches by fields and elements alone.
-pub fn local_of(body: &Body, mut address: Value) -> Option<LocalId> {
-    loop {
-        match body[address].op {
-            Op::Local(local) => return Some(local),
-            Op::Field { base, .. } | Op::Element { base, .. } => address = base,
-            _ => return None,
-        }
-    }
 }
 
 impl Locals {

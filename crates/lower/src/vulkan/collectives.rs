@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use thrust_ir::{BinaryOp, Body, Collective, CompareOp, Coordinate, GpuOp, Native, Op, TypeId, Types, Value};
 
 use super::{Abilities, Resources, Storage, add_resource};
+use crate::collective::neutral_bits;
 use crate::{Emitter, Step, rewrite};
 
 const MAX_SUBGROUP_ITEMS: u32 = 128;
@@ -61,14 +62,8 @@ fn flip_negative(out: &mut Emitter<'_>, bits: Value) -> Value {
     out.xor(bits, mask)
 }
 
-/// For integers and for sums.
 fn neutral(out: &mut Emitter<'_>, kind: Collective, ty: TypeId) -> Value {
-    let bits = match (out.types.int(ty), kind) {
-        (Some(int), Collective::Min) => int.max(),
-        (Some(int), Collective::Max) => int.min() as u128,
-        _ => 0,
-    };
-    out.constant(bits, ty)
+    out.constant(neutral_bits(out.types, kind, ty), ty)
 }
 
 fn barrier(out: &mut Emitter<'_>) {

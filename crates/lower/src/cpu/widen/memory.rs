@@ -3,7 +3,7 @@
 use thrust_ir::{Access, BinaryOp, CompareOp, Local, LocalId, Op, Type, TypeId, Value};
 
 use super::{Parts, Shape, Widener};
-use crate::cpu::usage::local_of;
+use crate::addresses::local_of;
 
 impl Widener<'_, '_> {
     /// The variable at an address, with its shape.

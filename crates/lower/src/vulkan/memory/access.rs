@@ -1,11 +1,12 @@
 //! Reading and writing a scalar at an offset in a variable.
 
-use thrust_ir::{Access, AtomicOp, BinaryOp, CompareOp, Op, Ordering, Type, TypeId, Value};
+use thrust_ir::{Access, AtomicOp, BinaryOp, IntType, Op, Ordering, Type, TypeId, Value};
 
 use super::address::Address;
 use super::layout::Form;
 use crate::Emitter;
-use crate::vulkan::words::{from_words, signed, to_words, unsigned, width};
+use crate::atomic::Update;
+use crate::vulkan::words::{from_words, to_words, width};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Memory {
@@ -241,25 +242,19 @@ fn swap(out: &mut Emitter<'_>, address: Value, expected: Value, desired: Value, 
     out.push(op, out.ty(expected))
 }
 
-fn apply(out: &mut Emitter<'_>, op: AtomicOp, old: Value, value: Value) -> Value {
-    let bits = width(out, old);
-    let (order, ty) = match op {
-        AtomicOp::Exchange => return value,
-        AtomicOp::Add => return out.add(old, value),
-        AtomicOp::Subtract => return out.sub(old, value),
-        AtomicOp::And => return out.and(old, value),
-        AtomicOp::Or => return out.or(old, value),
-        AtomicOp::Xor => return out.xor(old, value),
-        AtomicOp::Nand => {
-            let both = out.and(old, value);
-            return out.not(both);
+fn apply(out: &mut Emitter<'_>, op: AtomicOp, old: Value, operand: Value) -> Value {
+    match op.into() {
+        Update::Replace => operand,
+        Update::Binary(op) => out.binary(op, old, operand),
+        Update::Nand => {
+            let both = out.and(old, operand);
+            out.not(both)
         }
-        AtomicOp::SignedMax => (CompareOp::Greater, signed(bits)),
-        AtomicOp::SignedMin => (CompareOp::Less, signed(bits)),
-        AtomicOp::UnsignedMax => (CompareOp::Greater, unsigned(bits)),
-        AtomicOp::UnsignedMin => (CompareOp::Less, unsigned(bits)),
-    };
-    let (left, right) = (out.convert(old, ty), out.convert(value, ty));
-    let stays = out.compare(order, left, right);
-    out.select(stays, old, value)
+        Update::Extreme { order, signed } => {
+            let compared = TypeId::int(IntType { bits: width(out, old), signed });
+            let (left, right) = (out.convert(old, compared), out.convert(operand, compared));
+            let stays = out.compare(order, left, right);
+            out.select(stays, old, operand)
+        }
+    }
 }

@@ -1,13 +1,16 @@
 //! Changing a body in place, with the idioms that the device passes share.
 
+mod symbols;
+
 use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashMap;
-use thrust_diagnostics::Span;
 use thrust_ir::{
-    BinaryOp, Body, Builder, Call, Callee, CompareOp, Constant, Convention, Definition, Function, FunctionId, Global,
-    GlobalId, Inst, Local, LocalId, Op, Program, RegionId, Signature, Type, TypeId, Types, UnaryOp, UnitId, Value,
+    BinaryOp, Body, Builder, CompareOp, GlobalId, Inst, Local, LocalId, Op, Program, RegionId, Type, TypeId, Types,
+    UnaryOp, UnitId, Value,
 };
+
+use crate::Externals;
 
 /// A [`Builder`] that holds an existing body, whose values keep their names.
 pub struct Editor<'a> {
@@ -15,7 +18,7 @@ pub struct Editor<'a> {
     pub program: &'a mut Program,
     /// Where new functions and globals belong.
     pub unit: UnitId,
-    declared: FxHashMap<String, FunctionId>,
+    externals: Externals,
     strings: FxHashMap<String, GlobalId>,
 }
 
@@ -51,7 +54,7 @@ impl<'a> Editor<'a> {
     pub fn new(program: &'a mut Program, unit: UnitId, body: Body) -> Editor<'a> {
         let mut builder = Builder::default();
         *builder.body_mut() = body;
-        Editor { builder, program, unit, declared: FxHashMap::default(), strings: FxHashMap::default() }
+        Editor { builder, program, unit, externals: Externals::default(), strings: FxHashMap::default() }
     }
 
     /// Gives the body, with `root` as its outermost region.
@@ -274,98 +277,5 @@ impl<'a> Editor<'a> {
         self.set(counting.counter, next);
         let step = self.close();
         self.place_label(counting.label, Op::Loop { body, step });
-    }
-
-    /// Adds a function with C's convention. `symbol` has to be unique among definitions.
-    pub fn add_function(
-        &mut self,
-        symbol: String,
-        parameters: Vec<TypeId>,
-        result: TypeId,
-        definition: Definition,
-    ) -> FunctionId {
-        let signature = Signature { parameters, result, variadic: false, convention: Convention::C };
-        let ty = self.program.types.intern(Type::Function(signature));
-        self.program.functions.push(Function::generated(symbol, ty, definition, self.unit))
-    }
-
-    /// Calls an intrinsic of LLVM's or a function of the runtime, as its name says.
-    pub fn call(&mut self, name: &str, arguments: &[Value], result: TypeId) -> Value {
-        let function = self.declared.get(name).copied().unwrap_or_else(|| {
-            let parameters = arguments.iter().map(|&argument| self.ty(argument)).collect();
-            let definition =
-                if name.starts_with("llvm.") { Definition::Intrinsic(name.into()) } else { Definition::Import };
-            let function = self.add_function(name.into(), parameters, result, definition);
-            self.declared.insert(name.into(), function);
-            function
-        });
-        // One intrinsic serves types that differ only in sign, or in what they point at.
-        let signature = self.program.signature(function).clone();
-        let arguments =
-            arguments.iter().zip(signature.parameters).map(|(&value, ty)| self.reinterpret(value, ty)).collect();
-        let call =
-            Call { callee: Callee::Function(function), arguments, variadic_types: Vec::new(), destination: None };
-        let value = self.push(Op::Call(Box::new(call)), signature.result);
-        self.reinterpret(value, result)
-    }
-
-    /// How the name of an overloaded intrinsic spells a type.
-    pub fn suffix(&self, ty: TypeId) -> String {
-        match self.types()[ty] {
-            Type::Vector { lane, count } => format!("v{count}{}", self.suffix(lane)),
-            Type::Pointer { .. } => "p0".into(),
-            Type::Float(float) => format!("f{}", float.bits()),
-            Type::Bool => "i1".into(),
-            _ => format!("i{}", self.size_of(ty) * 8),
-        }
-    }
-
-    /// Adds a private constant.
-    pub fn add_global(&mut self, purpose: &str, ty: TypeId, value: Constant) -> GlobalId {
-        let symbol = format!(".kernel.{purpose}.{}", self.program.globals.len());
-        self.program.globals.push(Global::literal(symbol, ty, value, self.unit))
-    }
-
-    pub fn add_bytes(&mut self, purpose: &str, bytes: &[u8]) -> GlobalId {
-        let ty = self.program.types.array(TypeId::U8, bytes.len() as u32);
-        self.add_global(purpose, ty, Constant::Bytes(bytes.into()))
-    }
-
-    /// A constant C string.
-    pub fn add_string(&mut self, text: &str) -> GlobalId {
-        self.strings.get(text).copied().unwrap_or_else(|| {
-            let global = self.add_bytes("text", &[text.as_bytes(), &[0]].concat());
-            *self.strings.entry(text.into()).or_insert(global)
-        })
-    }
-
-    pub fn add_struct(&mut self, name: &str, fields: &[TypeId]) -> TypeId {
-        let ty = self.program.types.declare_struct(name.into(), Span::NONE);
-        let fields = fields.iter().enumerate().map(|(index, &ty)| (format!("field{index}"), ty)).collect();
-        self.program.types.define_struct(ty, fields, false, 1);
-        ty
-    }
-
-    pub fn global_address(&mut self, global: GlobalId) -> Value {
-        let ty = self.pointer_to(self.program.globals[global].ty);
-        self.push(Op::Global(global), ty)
-    }
-
-    pub fn untyped_address(&mut self, global: GlobalId) -> Value {
-        let address = self.global_address(global);
-        self.reinterpret(address, TypeId::PTR)
-    }
-
-    pub fn string(&mut self, text: &str) -> Value {
-        let global = self.add_string(text);
-        self.untyped_address(global)
-    }
-
-    /// Adds a variable that exists once for each workgroup.
-    pub fn add_shared(&mut self, purpose: &str, ty: TypeId) -> GlobalId {
-        let global = self.add_global(purpose, ty, Constant::Zero);
-        self.program.globals[global].mutable = true;
-        self.program.gpu.shared.push(global);
-        global
     }
 }
