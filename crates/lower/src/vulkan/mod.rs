@@ -139,8 +139,7 @@ fn lower(
     let body = wide::split(types, &body, abilities);
     let body = narrow::widen(types, &body, abilities);
     let body = simplify(types, body, 0);
-    let mut body = workarounds::extend_by_shifts(types, &body);
-    workarounds::add_exits_at_top(types, &mut body);
+    let body = workarounds::apply(types, &body, kernel.group_size[0], abilities);
     let mut body = flatten_exits(types, &body);
     sweep(&mut body, 0);
 
