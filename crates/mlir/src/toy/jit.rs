@@ -1,6 +1,7 @@
 //! Running a module's `main` in MLIR's execution engine.
 
 use std::ffi::c_void;
+use std::io;
 
 use melior::StringRef;
 use melior::ir::operation::OperationLike;
@@ -8,6 +9,7 @@ use melior::ir::operation::OperationLike;
 use crate::{Message, Module};
 
 /// Runs `main` of a module in the LLVM dialect, and gives the `i32` that it returns, or 0 if it returns nothing.
+/// If the program crashes, the process ends with a message.
 pub fn run(module: &Module<'_>, optimize: bool) -> Result<i32, Message> {
     let main = super::find_function(module, "main").ok_or_else(|| Message::unlocated("there is no `main` to run"))?;
     let signature = main.attribute("function_type").map(|ty| ty.to_string()).unwrap_or_default();
@@ -35,8 +37,23 @@ pub fn run(module: &Module<'_>, optimize: bool) -> Result<i32, Message> {
         }
         mlir_sys::mlirExecutionEngineInitialize(engine);
         let packed = std::mem::transmute::<*mut c_void, extern "C" fn(*mut *mut i32)>(packed);
-        packed(&mut &raw mut status);
+        super::crashes::reporting(|| packed(&mut &raw mut status));
         mlir_sys::mlirExecutionEngineDestroy(engine);
     }
-    Ok(status)
+    finish_output().map(|()| status)
+}
+
+/// Flushes what the program has printed. A reader that has had enough, such as `head`, is no error.
+fn finish_output() -> Result<(), Message> {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library keeps this stream for the life of the process.
+    let has_failed = unsafe { libc::fflush(stdout) != 0 || libc::ferror(stdout) != 0 };
+    match io::Error::last_os_error() {
+        error if has_failed && error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Message::unlocated(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
 }

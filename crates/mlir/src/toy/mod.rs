@@ -2,6 +2,7 @@
 
 mod affine;
 mod copy;
+mod crashes;
 mod jit;
 mod print;
 mod support;

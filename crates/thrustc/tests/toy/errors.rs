@@ -1,6 +1,8 @@
 //! Bad input: the first line of the message, and the exit status.
 
-use crate::{dump, toyc};
+use std::process::Command;
+
+use crate::{THRUSTC, dump, feed, toyc};
 
 fn assert_fails(arguments: &str, input: &str, status: i32, first_line: &str) {
     let run = toyc(arguments, input);
@@ -77,6 +79,38 @@ fn the_driver_keeps_the_original_statuses() {
 fn a_main_that_cannot_run_is_located() {
     let run = toyc("-x mlir -emit=jit", "func.func @main(%x: f64) { return }");
     assert!(run.status == Some(255) && run.err.contains("loc(\"<stdin>\":1:1): error: `main` has to"), "{run:?}");
+}
+
+#[test]
+fn a_program_that_crashes_keeps_its_output_and_gets_a_message() {
+    let cases = [
+        ("%r = func.call @f(%n) : (i64) -> i64", "overflowed its stack"),
+        ("%p = llvm.inttoptr %n : i64 to !llvm.ptr %r = llvm.load %p : !llvm.ptr -> i64", "memory that is not its own"),
+    ];
+    for (body, cause) in cases {
+        let module = format!(
+            "func.func @f(%n: i64) -> i64 {{ {body} vector.print %r : i64 return %r : i64 }}
+             func.func @main() {{
+               %n = arith.constant 8 : i64
+               vector.print %n : i64
+               %r = func.call @f(%n) : (i64) -> i64
+               return
+             }}"
+        );
+        let run = toyc("-x mlir -emit=jit", module);
+        assert!(run.status == Some(255) && run.out == "8\n" && run.err.contains(cause), "{run:?}");
+    }
+}
+
+#[test]
+fn output_that_cannot_be_written_is_an_error() {
+    for count in [1, 100_000] {
+        let run = feed(
+            Command::new("sh").args(["-c", "\"$0\" toy -emit=jit > /dev/full", THRUSTC]),
+            format!("def main() {{ var a<{count}> = 1; print(a); }}"),
+        );
+        assert!(run.status == Some(255) && run.err.contains("cannot write to standard output: No space"), "{run:?}");
+    }
 }
 
 #[test]
