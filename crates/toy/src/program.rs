@@ -2,9 +2,8 @@
 
 use thrust_diagnostics::{Diagnostic, FileId, SourceMap};
 use thrust_ir::{
-    BinaryOp, Builder, Call, Callee, CompareOp, Constant, Convention, Definition, Function, FunctionId,
-    Global, MAX_RANK, Op, Program, Signature, TensorKind, TensorOp, TensorType, Type, TypeId, Unit, UnitId,
-    Value,
+    BinaryOp, Builder, Call, Callee, CompareOp, Constant, Convention, Definition, Function, FunctionId, Global,
+    MAX_RANK, Op, Program, Signature, TensorKind, TensorOp, TensorType, Type, TypeId, Unit, UnitId, Value,
 };
 
 use crate::dialect::{self, Dense, OpKind, Shape};

@@ -15,7 +15,7 @@ impl Build<'_> {
         if kernels.is_empty() || !self.carries(DeviceKind::Cuda) {
             return Ok(Vec::new());
         }
-        let target = self.cuda_target()?;
+        let target = self.cuda_target(program, kernels)?;
         let entries: Vec<_> = kernels
             .iter()
             .map(|(kernel, flat)| cuda::compile(program, kernel, flat.located(), Launcher::Runtime))
@@ -28,24 +28,31 @@ impl Build<'_> {
     }
 
     pub(super) fn ptx_form(&self, program: &mut Program, kernels: &[(Kernel, Flat)]) -> Result<Vec<u8>> {
+        let target = self.cuda_target(program, kernels)?;
         let entries: Vec<Kernel> = kernels
             .iter()
             .map(|(kernel, flat)| cuda::compile(program, kernel, flat.located(), Launcher::Foreign).kernel)
             .collect();
-        Ok(ptx(program, self.sources, &self.cuda_target()?, &entries)?.into_bytes())
+        Ok(ptx(program, self.sources, &target, &entries)?.into_bytes())
     }
 
-    fn cuda_target(&self) -> Result<Target> {
+    /// Fails if the card cannot run these kernels.
+    fn cuda_target(&self, program: &Program, kernels: &[(Kernel, Flat)]) -> Result<Target> {
         let arch = &self.options.devices.cuda_arch;
+        let capability = arch.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
         // Shuffles need PTX 6.0. LLVM takes the oldest PTX that knows the card, which is older before `sm_70`.
-        let is_old = arch.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok()).is_some_and(|sm| sm < 70);
-        Ok(Target::new(&TargetOptions {
+        let is_old = capability.is_some_and(|capability| capability < 70);
+        let target = Target::new(&TargetOptions {
             triple: Some("nvptx64-nvidia-cuda".into()),
             cpu: Some(arch.clone()),
             enable_features: is_old.then(|| "ptx60".into()).into_iter().collect(),
             cuda_version: self.options.target.cuda_version.clone(),
             ..TargetOptions::default()
-        })?)
+        })?;
+        if let Some(capability) = capability {
+            kernels.iter().try_for_each(|(kernel, flat)| cuda::check(program, kernel, flat, capability))?;
+        }
+        Ok(target)
     }
 }
 

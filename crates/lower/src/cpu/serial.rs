@@ -1,6 +1,8 @@
 //! What becomes cheap because one thread runs a workgroup's batches of items, in order.
 
-use thrust_ir::{AtomicOp, BinaryOp, Collective, CompareOp, GpuOp, IntType, Op, Ordering, RegionId, Type, TypeId, Value};
+use thrust_ir::{
+    AtomicOp, BinaryOp, Collective, CompareOp, GpuOp, IntType, Op, Ordering, RegionId, Type, TypeId, Value,
+};
 
 use super::Context;
 use crate::addresses::origin;

@@ -3,15 +3,20 @@
 mod exact;
 
 use rustc_hash::FxHashMap;
+use thrust_diagnostics::Diagnostic;
 use thrust_ir::{
     BinaryOp, Body, Collective, CompareOp, Coordinate, Definition, GpuOp, IntType, Kernel, Layout, Linkage, LocalId,
     Op, Program, TypeId, Value,
 };
 
+use crate::Flat;
 use crate::collective::{combine, neutral};
 use crate::editor::{Editor, Fate};
+use crate::legality::NOT_ON_DEVICES;
 
 const WARP_ITEMS: u32 = 32;
+/// A compute capability.
+const FIRST_WITH_SHUFFLES: u32 = 30;
 /// The most shared memory that PTX may declare with a size. The runtime knows this too.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
 
@@ -30,6 +35,19 @@ pub struct Entry {
     pub kernel: Kernel,
     /// Above 48 KiB, the launch has to give this as dynamic shared memory.
     pub shared_bytes: u64,
+}
+
+/// Refuses what a card of that compute capability, such as 75 for `sm_75`, cannot do.
+pub fn check(program: &Program, kernel: &Kernel, flat: &Flat, capability: u32) -> Result<(), Box<Diagnostic>> {
+    let mut collective = None;
+    flat.body.walk(Body::ROOT, &mut |_, inst| {
+        collective = collective.or(matches!(inst.op, Op::Gpu(GpuOp::Collective(..))).then_some(inst.span));
+    });
+    let Some(span) = collective.filter(|_| capability < FIRST_WITH_SHUFFLES) else { return Ok(()) };
+    let name = &program.functions[kernel.function].name;
+    let message = format!("on `sm_{capability}`, the kernel `{name}` cannot combine values over its workgroup");
+    let error = flat.origins.error(span, message, "this needs the shuffles of a newer card").code(NOT_ON_DEVICES);
+    Err(Box::new(error.help(format!("use `--cuda-arch sm_{FIRST_WITH_SHUFFLES}` or later"))))
 }
 
 /// `body` is the kernel's, with every call inlined.

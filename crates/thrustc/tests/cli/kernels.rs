@@ -104,11 +104,12 @@ fn collectives_compile_for_old_cards() {
         "import std::gpu;
          fn sum(x: ptr[u32]) @kernel(64) { x->[gpu::localId(0)] = gpu::groupScan(gpu::groupSum(x->[64])); }",
     );
-    for arch in ["sm_50", "sm_61", "sm_62", "sm_70"] {
+    for arch in ["sm_30", "sm_50", "sm_61", "sm_62", "sm_70"] {
         let ptx = project.print("ptx", &format!("--cuda-arch {arch}"));
         assert!([".version 6.0", arch, "shfl.sync"].iter().all(|mark| ptx.contains(mark)), "{ptx}");
     }
     project.adds("ptx", "--cuda-arch sm_61", &["-cuda-version 12.4"], ".version 8.4");
+    project.thrustc("main.thrust -emit ptx --cuda-arch sm_20").fails("on `sm_20`, the kernel `sum` cannot combine");
 }
 
 #[test]
