@@ -175,8 +175,9 @@ impl Device for Cpu {
         else {
             return fault!("the grid passes the CPU's limit of 2^62 workgroups");
         };
-        let stride = (kernel.scratch_bytes as usize).max(1).next_multiple_of(ALIGNMENT);
-        let scratch = self.scratch(stride * self.shares.len())?;
+        // The sizes saturate, so that what cannot be counted cannot be allocated either.
+        let stride = (kernel.scratch_bytes.clamp(1, isize::MAX as u64) as usize).next_multiple_of(ALIGNMENT);
+        let scratch = self.scratch(stride.saturating_mul(self.shares.len()))?;
         // SAFETY: the block is the kernel's own, the range lies in the grid, and each thread has its own scratch.
         let run = |first, end, thread| unsafe {
             code(arguments.as_ptr(), &grid, first, end, address(scratch, thread * stride))
