@@ -105,14 +105,7 @@ pub fn compare(types: &Types, op: CompareOp, ty: TypeId, left: u128, right: u128
         Scalar::Int(_) => Some(left.cmp(&right)),
         Scalar::Float(float) => with_float!(float, F => F::from_bits(left).partial_cmp(&F::from_bits(right))),
     };
-    order.map_or(op == CompareOp::NotEqual, |order| match op {
-        CompareOp::Equal => order.is_eq(),
-        CompareOp::NotEqual => order.is_ne(),
-        CompareOp::Less => order.is_lt(),
-        CompareOp::LessOrEqual => order.is_le(),
-        CompareOp::Greater => order.is_gt(),
-        CompareOp::GreaterOrEqual => order.is_ge(),
-    })
+    order.map_or(op == CompareOp::NotEqual, |order| op.holds(order))
 }
 
 /// [`crate::Op::Convert`].

@@ -210,7 +210,7 @@ impl Verifier<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Builder, Convention, DataLayout, Definition, Function, FunctionHints, Linkage, UnitId};
+    use crate::{Builder, Convention, DataLayout, Definition, Function, UnitId};
 
     fn verdict(build: impl FnOnce(&mut Builder)) -> Result<(), String> {
         let mut program = Program::new(DataLayout::X86_64);
@@ -218,17 +218,8 @@ mod tests {
             Signature { parameters: vec![], result: TypeId::S32, variadic: false, convention: Convention::C };
         let mut builder = Builder::default();
         build(&mut builder);
-        program.functions.push(Function {
-            name: "f".into(),
-            symbol: "f".into(),
-            ty: program.types.intern(Type::Function(signature)),
-            definition: Definition::Code(builder.finish()),
-            linkage: Linkage::Private,
-            unit: UnitId::new(0),
-            span: Span::NONE,
-            hints: FunctionHints::default(),
-            startup: None,
-        });
+        let ty = program.types.intern(Type::Function(signature));
+        program.functions.push(Function::generated("f".into(), ty, Definition::Code(builder.finish()), UnitId::new(0)));
         verify(&program).map_err(|error| error.message)
     }
 

@@ -2,6 +2,7 @@
 
 mod build;
 mod clipboard;
+mod input;
 mod progress;
 mod ptx;
 mod reference;

@@ -1,13 +1,13 @@
 //! `thrustc ptx`: the PTX toolkit's commands.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+
 use std::path::{Path, PathBuf};
 
-use thrust_diagnostics::{Diagnostic, MAX_SOURCE_BYTES, SourceFile, SourceMap, closest};
+use thrust_diagnostics::{Diagnostic, SourceFile, SourceMap, closest};
 use thrust_driver::{ReportOptions, Result};
 
-use crate::terminal;
+use crate::{input, terminal};
 
 const HELP: &str = "\
 Usage: thrustc ptx COMMAND [flags] FILE
@@ -94,10 +94,10 @@ fn parse_arguments(arguments: &[OsString]) -> Result<Request, String> {
 
 /// Prints the command's result, unless the file has a syntax error, and gives what is to be reported.
 fn run(command: Command, path: &Path, sources: &mut SourceMap) -> Result<Vec<Diagnostic>> {
-    let bytes = read(path).map_err(|error| Diagnostic::error(format!("cannot read `{}`: {error}", path.display())))?;
-    // `ptxas` takes any bytes in a comment.
-    let text = String::from_utf8_lossy(&bytes).into_owned();
-    let file = sources.add(if path == Path::new("-") { Path::new("<stdin>") } else { path }, text.into_bytes())?;
+    let text =
+        input::read(path).map_err(|error| Diagnostic::error(format!("cannot read `{}`: {error}", path.display())))?;
+
+    let file = sources.add(if path == Path::new("-") { Path::new("<stdin>") } else { path }, text)?;
     let file = sources.file(file);
     let (module, mut found) = thrust_ptx::parse_recovering(file.text());
     let output = match command {
@@ -118,15 +118,6 @@ fn run(command: Command, path: &Path, sources: &mut SourceMap) -> Result<Vec<Dia
 
 fn json(text: serde_json::Result<String>) -> String {
     text.expect("every key is a string") + "\n"
-}
-
-/// Reads one byte past the limit at most, so that an endless file is refused like a long one.
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let input: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-    let mut bytes = Vec::new();
-    input.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 fn located(found: thrust_ptx::Diagnostic, file: &SourceFile) -> Diagnostic {

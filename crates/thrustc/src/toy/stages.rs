@@ -1,9 +1,8 @@
 //! From the input to what `-emit` asks for.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 
-use thrust_diagnostics::{Diagnostic, MAX_SOURCE_BYTES, SourceFile, SourceMap, Span, Style};
+use thrust_diagnostics::{Diagnostic, SourceFile, SourceMap, Span, Style};
 use thrust_mlir::{Context, Message};
 use thrust_toy::dialect::{self, Input};
 use thrust_toy::source::{self, Failure, ast};
@@ -47,7 +46,8 @@ pub fn run(options: &Options) -> i32 {
     };
     let name = if reads_mlir && options.file.as_os_str() == "-" { "<stdin>".into() } else { options.file.clone() };
     let mut sources = SourceMap::default();
-    let added = read(options).and_then(|text| sources.add(name, text).map_err(|error| io::Error::other(error.message)));
+    let added = crate::input::read(&options.file)
+        .and_then(|text| sources.add(name, text).map_err(|error| io::Error::other(error.message)));
     let file = match added {
         Ok(file) => sources.file(file),
         Err(error) => {
@@ -60,15 +60,6 @@ pub fn run(options: &Options) -> i32 {
     let outcome = if reads_mlir { stages.mlir_input() } else { stages.toy_input(bad_input) };
     stages.reports.finish();
     outcome.unwrap_or_else(|status| status)
-}
-
-/// The original takes any bytes in a comment.
-fn read(options: &Options) -> io::Result<Vec<u8>> {
-    let input: Box<dyn Read> =
-        if options.file.as_os_str() == "-" { Box::new(io::stdin()) } else { Box::new(File::open(&options.file)?) };
-    let mut bytes = Vec::new();
-    input.take(MAX_SOURCE_BYTES as u64).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned().into_bytes())
 }
 
 struct Stages<'a> {
