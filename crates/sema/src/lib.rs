@@ -17,6 +17,7 @@ mod stmt;
 mod target;
 mod tensors;
 mod types;
+mod unknown_names;
 
 use std::path::PathBuf;
 

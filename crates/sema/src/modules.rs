@@ -12,7 +12,7 @@ use thrust_syntax::{Dialect, Symbol};
 use crate::HostFile;
 use crate::analyzer::{Analyzer, error};
 use crate::items::DeclId;
-use crate::names::Wanted;
+use crate::names::{Wanted, path_span};
 
 const MAX_SHOWN_IMPORTS: usize = 6;
 const EXTENSIONS: [&str; 3] = ["thrust", "tht", "🐦"];
@@ -103,9 +103,8 @@ impl<'a> Analyzer<'a> {
         if let Some(file) = self.host.library(relative) {
             return self.load(file.path.clone(), file, Provenance::Library(relative.into()), at);
         }
-        let spell = |file: &str| format!("std::{}", file.trim_end_matches(".thrust").replace('/', "::"));
-        let (wanted, known) =
-            (spell(relative), self.host.library_files().iter().map(|file| spell(file)).collect::<Vec<_>>());
+        let wanted = library_path(relative);
+        let known: Vec<String> = self.host.library_files().iter().map(|file| library_path(file)).collect();
         let last = |path: &str| path.rsplit("::").next().unwrap_or_default().to_owned();
         let moved = known.iter().filter(|path| last(path) == last(&wanted)).min_by_key(|path| path.len());
         let diagnostic = located(error("E0035", format!("the library has no module `{wanted}`")), at);
@@ -121,7 +120,7 @@ impl<'a> Analyzer<'a> {
         }
         self.module_ids.insert(identity.clone(), None);
         let stem = match &provenance {
-            Provenance::Library(path) => format!("std.{}", path.trim_end_matches(".thrust").replace('/', ".")),
+            Provenance::Library(path) => library_path(path).replace("::", "."),
             _ => source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
         };
         let file = match self.sources.add(source.path, source.bytes) {
@@ -300,7 +299,7 @@ impl<'a> Analyzer<'a> {
     }
 
     fn import_library(&mut self, path: &[Name]) -> Option<UnitId> {
-        let span = path[0].span.to(path[path.len() - 1].span);
+        let span = path_span(path);
         let parts: Vec<&str> = path.iter().map(|&name| self.text(name)).collect();
         if let ["std", inner @ ..] = &parts[..]
             && !inner.is_empty()
@@ -327,6 +326,11 @@ impl<'a> Analyzer<'a> {
         self.modules[module].skipped = skipped;
         Some(module)
     }
+}
+
+/// `std::a::b` for the library's file `a/b.thrust`.
+pub(crate) fn library_path(file: &str) -> String {
+    format!("std::{}", file.trim_end_matches(".thrust").replace('/', "::"))
 }
 
 /// Visits the names that any branch of an item declares.

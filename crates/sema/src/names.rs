@@ -1,9 +1,9 @@
 //! What a name or a path means.
 
-use thrust_diagnostics::{Diagnostic, Span};
+use thrust_diagnostics::Span;
 use thrust_ir::UnitId;
 use thrust_syntax::Symbol;
-use thrust_syntax::ast::{Name, Scalar};
+use thrust_syntax::ast::Name;
 
 use crate::analyzer::{Analyzer, error};
 use crate::items::DeclId;
@@ -75,23 +75,6 @@ impl Scopes {
 pub(crate) fn path_span(path: &[Name]) -> Span {
     path[0].span.to(path[path.len() - 1].span)
 }
-
-/// What other languages call Thrust's types and values.
-#[rustfmt::skip]
-const FOREIGN_NAMES: &[(&str, &str)] = &[
-    ("int", "s32"), ("i8", "s8"), ("i16", "s16"), ("i32", "s32"), ("i64", "s64"), ("isize", "ssize"), ("long", "s64"),
-    ("short", "s16"), ("unsigned", "u32"), ("float", "f32"), ("double", "f64"), ("size_t", "usize"), ("str", "CString"),
-    ("string", "CString"), ("String", "CString"), ("NULL", "nullptr"), ("null", "nullptr"), ("sizeof", "sizeOf"),
-];
-
-/// The same for functions of the library.
-#[rustfmt::skip]
-const FOREIGN_FUNCTIONS: &[(&str, &str)] = &[
-    ("sqrt", "squareRoot"), ("abs", "absolute"), ("fabs", "absolute"), ("floor", "floorValue"), ("ceil", "ceiling"),
-    ("round", "roundValue"), ("min", "minimum"), ("max", "maximum"), ("ln", "naturalLogarithm"), ("len", "length"),
-    ("len", "getLength"), ("length", "getLength"), ("size", "getLength"), ("length", "len"), ("get", "at"),
-    ("append", "push"), ("append", "appendCString"), ("contains", "containsKey"), ("random", "randomU64"),
-];
 
 impl<'a> Analyzer<'a> {
     /// Binds a name in the current block.
@@ -215,7 +198,7 @@ impl<'a> Analyzer<'a> {
     }
 
     /// What a module declares under a name, or passes on from its own imports.
-    fn offered(&self, module: UnitId, symbol: Symbol) -> Option<DeclId> {
+    pub fn offered(&self, module: UnitId, symbol: Symbol) -> Option<DeclId> {
         let module = &self.modules[module];
         module.names.get(&symbol).copied().or_else(|| module.selected.get(&symbol)?.first()?.0)
     }
@@ -233,96 +216,8 @@ impl<'a> Analyzer<'a> {
                     .also(self.decls[decl].ast.name.span, "declared here, without `@public`")
             }
             None if inner.is_incomplete => return None,
-            None => {
-                let public = inner.names.iter().filter(|&(_, &decl)| self.decls[decl].is_public);
-                let public: Vec<_> = public.map(|(&symbol, &decl)| (self.interner.text(symbol), decl)).collect();
-                let code = if wanted == Wanted::Type { "E0042" } else { "E0028" };
-                let diagnostic = error(code, format!("`{shown}` has no `{text}`")).at(name.span, "");
-                if let Some(why) = self.why_skipped(module, text) {
-                    return self.fail(diagnostic.note(why));
-                }
-                match public.iter().filter(|&&(ours, decl)| self.is_known_as(ours, decl, text)).min() {
-                    Some((ours, _)) => diagnostic.help(format!("did you mean `{ours}`?")),
-                    None => diagnostic.suggest(text, public.iter().map(|&(ours, _)| ours)),
-                }
-            }
+            None => self.unknown_export(module, &shown, name, wanted),
         };
         self.fail(diagnostic)
-    }
-
-    /// Whether C or another language would use that word for a declaration.
-    fn is_known_as(&self, name: &str, decl: DeclId, word: &str) -> bool {
-        let symbol = self.attribute(self.decls[decl].ast.attributes, "@extern").and_then(|it| it.arguments.first());
-        symbol.is_some_and(|symbol| self.sources.text(symbol.span).trim_matches('"') == word)
-            || FOREIGN_FUNCTIONS.contains(&(word, name))
-            || matches!(word, "new" | "drop") && name.starts_with(word)
-    }
-
-    fn unknown_module(&mut self, prefix: &[Name], last: Name) -> Diagnostic {
-        let parts: Vec<&str> = prefix.iter().map(|&name| self.text(name)).collect();
-        let (text, member) = (parts.join("::"), self.text(last));
-        let diagnostic = error("E0028", format!("there is no module `{text}` here")).at(path_span(prefix), "");
-        if matches!(self.find(prefix[0]), Some(Meaning::Declaration(decl)) if self.decls[decl].is_enum()) {
-            return diagnostic.help(format!("a member of an enum is written `{text}=>{member}`"));
-        }
-        let here = &self.modules[self.frame.module];
-        if here.selected.contains_key(&last.symbol) {
-            return diagnostic.help(format!("`import … only` does not bind the module's name: write just `{member}`"));
-        }
-        let bound: Vec<&str> = here.namespaces.keys().map(|&symbol| self.interner.text(symbol)).collect();
-        let short = parts[parts.len() - 1];
-        if parts.len() > 1 && bound.contains(&short) {
-            return diagnostic.help(format!("an import binds the last name of its path: write `{short}::{member}`"));
-        }
-        let files = self.host.library_files();
-        let paths = files.iter().map(|file| file.trim_end_matches(".thrust").replace('/', "::"));
-        match paths.filter(|path| path.rsplit("::").next() == Some(short)).min_by_key(String::len) {
-            Some(path) if !bound.contains(&short) => diagnostic.help(format!("add `import std::{path};`")),
-            _ => diagnostic.suggest(parts[0], bound),
-        }
-    }
-
-    fn unknown_name(&self, name: Name, wanted: Wanted) -> Diagnostic {
-        let (text, module) = (self.text(name), &self.modules[self.frame.module]);
-        let diagnostic = match wanted {
-            Wanted::Type => error("E0001", format!("unknown type `{text}`")),
-            Wanted::Function => error("E0028", format!("unknown function `{text}`")),
-            Wanted::Value => error("E0028", format!("unknown name `{text}`")),
-        };
-        let diagnostic = diagnostic.at(name.span, "");
-        if let Some((before, after)) = text.split_once('@').filter(|(before, _)| !before.is_empty()) {
-            return diagnostic.help(format!("an attribute needs a space before it: `{before} @{after}`"));
-        }
-        if let Some(why) = module.opened.iter().find_map(|&header| self.why_skipped(header, text)) {
-            return diagnostic.note(why);
-        }
-        if let Some((_, ours)) = FOREIGN_NAMES.iter().find(|(theirs, _)| *theirs == text) {
-            return diagnostic.help(format!("Thrust calls this `{ours}`"));
-        }
-        if crate::builtins::names().any(|builtin| builtin == text) {
-            return diagnostic.help(format!("`{text}` is a builtin, which is called: `{text}(…)`"));
-        }
-        let offers = |module: UnitId| self.offered(module, name.symbol).is_some_and(|decl| self.decls[decl].is_public);
-        let holders = module
-            .namespaces
-            .values()
-            .flatten()
-            .filter(|bound| bound.only.is_none() && bound.module.is_some_and(offers));
-        if let Some(holder) = holders.min_by_key(|bound| bound.path[0].span) {
-            let path: Vec<&str> = holder.path.iter().map(|&name| self.text(name)).collect();
-            return diagnostic.help(format!("did you mean `{}::{text}`?", path.join("::")));
-        }
-        if text == "printf" {
-            return diagnostic.help("add `import std::io;` and call `io::print`");
-        }
-        let declared = module.names.iter().filter(|&(_, &decl)| self.decls[decl].is_type() == (wanted == Wanted::Type));
-        let symbols = self.scopes.above(self.frame.floor).map(|(name, _)| name.symbol);
-        let symbols = symbols.chain(declared.map(|(&symbol, _)| symbol)).chain(module.selected.keys().copied());
-        let predeclared: Vec<&str> = match wanted {
-            Wanted::Type => Scalar::NAMES.into_iter().chain(["CString", "ptr"]).collect(),
-            Wanted::Function => crate::builtins::names().collect(),
-            Wanted::Value => vec!["true", "false", "nullptr"],
-        };
-        diagnostic.suggest(text, symbols.map(|symbol| self.interner.text(symbol)).chain(predeclared))
     }
 }

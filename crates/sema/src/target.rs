@@ -86,6 +86,15 @@ impl Target {
         !has_register_area
     }
 
+    /// The processors that programs usually run on have one, apart from x86's segments and its pointers of other sizes.
+    pub(crate) fn has_address_space(&self, space: u16) -> bool {
+        match space {
+            0 => true,
+            _ if self.is_x86() => matches!(space, 256..=258 | 270..=272),
+            _ => !(self.is_aarch64() || self.is_arm() || self.arch_is(&["riscv"])),
+        }
+    }
+
     pub(crate) fn has_float(&self, float: FloatType) -> bool {
         match float {
             FloatType::F80 => self.is_x86(),

@@ -47,6 +47,7 @@ impl<'a> Analyzer<'a> {
         }
         let (place, node) = (self.target(target, "an assignment"), self.operand(value));
         let (place, node) = (place?, node?);
+        self.lint_accumulator(op, place, node, span);
         if let Some(op) = op {
             return self.update(op, place, node, false, span);
         }

@@ -24,6 +24,7 @@ impl<'a> Analyzer<'a> {
         {
             node = self.address_of(node, false, value.span);
         }
+        self.lint_address_cast(node, ty);
         // A list has no width of its own to keep, so it is built in the type asked for.
         let settled = match self.settle_list(node, ty) {
             Some(list) => list?,

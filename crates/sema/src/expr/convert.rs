@@ -21,8 +21,11 @@ impl<'a> Analyzer<'a> {
         self.coerce_explained(node, ty, demand, |this, diagnostic, demand| {
             let named = this.interner.intern(this.sources.text(demand));
             match this.scopes.find(named, this.frame.floor) {
-                Some((_, Meaning::Variable(id))) if this.variables[id].is_accidental_byte => {
-                    this.explain_byte(diagnostic, id)
+                Some((_, Meaning::Variable(id)))
+                    if this.variables[id].narrow_literal.is_some()
+                        && this.is_same_kind(this.variables[id].ty, node) =>
+                {
+                    this.explain_narrow(diagnostic, id)
                 }
                 Some((_, Meaning::Variable(id))) if this.points_at_type_of(this.variables[id].ty, node) => {
                     let name = this.text(this.variables[id].name);
@@ -31,6 +34,11 @@ impl<'a> Analyzer<'a> {
                 _ => diagnostic.also(demand, "expected because of this"),
             }
         })
+    }
+
+    /// Whether a wider type of that kind could take the node.
+    fn is_same_kind(&self, ty: Ty, node: NodeId) -> bool {
+        self.types.int(ty).is_some() || self.types.float(self.ty(node)).is_some()
     }
 
     fn points_at_type_of(&mut self, pointer: Ty, node: NodeId) -> bool {
@@ -118,6 +126,7 @@ impl<'a> Analyzer<'a> {
             }
             return self.settle(node, self.types.bare(ty));
         }
+        self.lint_pointer_field(node, ty);
         let settled = self.natural(node)?;
         Some(self.reinterpret(settled, ty))
     }

@@ -45,6 +45,7 @@ impl<'a> Analyzer<'a> {
     pub fn concrete(&mut self, node: NodeId) -> Option<NodeId> {
         let (ty, settled) = (self.own_type(node), self.natural(node)?);
         self.note_accidental_double(settled);
+        self.lint_own_type(node);
         Some(if self.types.is_number(ty) { self.convert_number(settled, ty) } else { settled })
     }
 
@@ -59,8 +60,9 @@ impl<'a> Analyzer<'a> {
                 self.exact_literal(node).or_else(|| self.settle(node, ty))
             }
             Kind::Arithmetic(op, left, right) => {
-                let (left, right, flip) = self.balance(left, right)?;
-                Some(self.arithmetic(op, left, right, flip, span))
+                let (first, second, flip) = self.balance(left, right)?;
+                self.lint_narrow_arithmetic(op, [left, right], self.ty(first), span);
+                Some(self.arithmetic(op, first, second, flip, span))
             }
             Kind::Prefix(op, operand) => {
                 let operand = self.natural(operand)?;

@@ -133,8 +133,10 @@ impl<'a> Analyzer<'a> {
                 Some(self.comparison(op, first, second, flip, span))
             }
             Operator::Compare(op) => {
-                if self.implicit_place(right).is_some() {
+                if self.implicit_place(right).is_some() || self.is_null(right) {
                     self.lint_address_operand(left, span);
+                } else if self.is_null(left) {
+                    self.lint_address_operand(right, span);
                 }
                 let (left, right) = (self.natural(left)?, self.natural(right)?);
                 let right = self.reinterpret(right, a);
@@ -236,6 +238,7 @@ impl<'a> Analyzer<'a> {
     fn distance(&mut self, left: NodeId, right: NodeId, span: Span) -> Option<NodeId> {
         let TyKind::Pointer { to, .. } = self.types.kind(self.ty(left)) else { return None };
         self.complete(to, span)?;
+        self.lint_distance(left, right, span);
         let size = self.layout(to).size.max(1);
         let (left, right) = (self.reinterpret(left, Ty::SSIZE), self.reinterpret(right, Ty::SSIZE));
         let (bytes, size) =
@@ -278,6 +281,10 @@ impl<'a> Analyzer<'a> {
         })
     }
 
+    fn holds_numbers(&self, ty: Ty) -> bool {
+        matches!(self.types.kind(ty), TyKind::Array { element, .. } | TyKind::Thin { element, .. } if self.types.is_number(element))
+    }
+
     #[cold]
     fn bad_operands(&mut self, op: ast::BinaryOp, left: NodeId, right: NodeId, span: Span) -> Diagnostic {
         let (operator, (a, b)) = (operator(op), (self.ty(left), self.ty(right)));
@@ -299,6 +306,11 @@ impl<'a> Analyzer<'a> {
             format!("`deref` takes everything to its right: write `(deref {pointer}) {} {rest}`", op.text())
         } else if let Some((integer, float)) = integer_and_float.filter(|_| !operator.is_bitwise()) {
             format!("integers and floats never mix: write `{}`", self.as_type(integer, self.types.lane(float)))
+        } else if op == ast::BinaryOp::Xor && self.types.float(a).is_some() {
+            "`^` is exclusive or; a power is `math::power(x, y)`".into()
+        } else if matches!(operator, Operator::Arithmetic(_)) && either(&|ty| self.holds_numbers(ty)) {
+            "arrays have no arithmetic: write a loop, or declare a tensor, as in `var x: Tensor[f32] = [1.0, 2.0];`"
+                .into()
         } else if self.types.is_pointer(a) && self.types.int(b).is_some() && op == ast::BinaryOp::Add {
             format!("pointers have no `+`: write `{}[{}]`", self.quote(first, "p"), self.quote(second, "i"))
         } else if self.types.is_pointer(a) && self.types.is_pointer(b) {

@@ -7,6 +7,7 @@ use super::{Kind, Node, NodeId};
 use crate::analyzer::{Analyzer, error, warning};
 use crate::items::DeclId;
 use crate::types::{Ty, TyKind};
+use crate::unknown_names::tensor_advice;
 
 impl<'a> Analyzer<'a> {
     /// The place whose address `e.f` or `e[i]` is.
@@ -80,6 +81,8 @@ impl<'a> Analyzer<'a> {
                     Some(format!("only one pointer is followed: write `(deref {text})->{}`", self.text(name)))
                 }
                 TyKind::Array { .. } => Some(format!("an array's length is `fixedArraySize({text})`")),
+                TyKind::Tensor { .. } => Some(self.instead_of_tensor_member(name, &text)),
+                TyKind::Scalar(_) => Some(format!("there are no methods: pass `{text}` to a function")),
                 _ => None,
             };
             let diagnostic = error("E0019", format!("`{}` has no fields", self.show(ty)));
@@ -95,6 +98,13 @@ impl<'a> Analyzer<'a> {
         self.complete(ty, span)?;
         let field = self.fields(ty, span)?[position as usize];
         Some(self.part(whole, Kind::Field(whole, position), field, span))
+    }
+
+    fn instead_of_tensor_member(&self, name: Name, receiver: &str) -> String {
+        let module = self.modules.position(|module| module.stem == "std.tensor");
+        let call = module.and_then(|module| self.export_known_as(module, self.text(name)));
+        let call = call.map(|function| format!("write `tensor::{function}({receiver}, …)`"));
+        call.or_else(|| tensor_advice(self.text(name))).unwrap_or("what a tensor can do is in `std::tensor`".into())
     }
 
     /// How to call the function of that name that a struct's module has.
@@ -248,9 +258,17 @@ impl<'a> Analyzer<'a> {
             }
             ExprKind::Path(_) => error("E0007", format!("{user} needs a variable")).at(expr.span, "this is a function"),
             _ => error("E0008", format!("{user} needs a variable, a field or an element"))
-                .at(expr.span, "this is a temporary value, which has no address"),
+                .at(expr.span, "this is a temporary value, which has no address")
+                .maybe_help(self.is_copy_from_vector(node).then_some("the element itself is `v->data->[i]`")),
         };
         self.fail(diagnostic)
+    }
+
+    fn is_copy_from_vector(&self, node: NodeId) -> bool {
+        let Kind::Call(callee, _) = self.nodes[node].kind else { return false };
+        let Kind::Function(function) = self.nodes[callee].kind else { return false };
+        let function = &self.program.functions[function];
+        self.modules[function.unit].is_in_library("collections/vector") && function.name.starts_with("at[")
     }
 
     pub(super) fn dereference(&mut self, modifiers: Modifiers, operand: &'a Expr<'a>, span: Span) -> Option<NodeId> {

@@ -307,17 +307,9 @@ impl<'a> Analyzer<'a> {
         };
         let value = builder.push(op, if destination.is_some() { TypeId::VOID } else { result });
         builder.effect(Op::Return(destination.or((result != TypeId::VOID).then_some(value))));
-        let function = Function {
-            name: original.name.clone(),
-            symbol: format!("{}.forward", original.symbol),
-            ty: function_ty,
-            definition: Definition::Code(builder.finish()),
-            linkage: Linkage::Private,
-            unit: self.frame.module,
-            span: original.span,
-            hints: FunctionHints::default(),
-            startup: None,
-        };
+        let (symbol, code) = (format!("{}.forward", original.symbol), Definition::Code(builder.finish()));
+        let generated = Function::generated(symbol, function_ty, code, self.frame.module);
+        let function = Function { name: original.name.clone(), span: original.span, ..generated };
         (self.program.functions.push(function), ty)
     }
 

@@ -7,7 +7,7 @@ use thrust_syntax::ast::{Argument, Expr, FunctionBody};
 use crate::analyzer::{Analyzer, error};
 use crate::expr::NodeId;
 use crate::items::DeclId;
-use crate::types::Ty;
+use crate::types::{Ty, TyKind};
 
 /// What starts the name of each of these intrinsics.
 pub(super) const PREFIX: &str = "thrust.gpu.";
@@ -63,6 +63,7 @@ impl<'a> Analyzer<'a> {
     ) -> Option<NodeId> {
         let Some(name) = self.gpu_intrinsic(decl) else {
             let values = self.arguments_for(decl, arguments, span)?;
+            self.read_generic_numbers(decl, values, span)?;
             let function = self.instance_for(decl, written, values, span)?;
             for (value, &ty) in values.iter_mut().zip(self.instances[&function].signature.parameters) {
                 *value = self.literal_as(*value, ty)?;
@@ -95,6 +96,17 @@ impl<'a> Analyzer<'a> {
             None if name == "bitCast" => self.bit_cast(ty, types[1], written.len() < 2, values[0], span),
             None => self.gpu_atomic(name, ty, values, span),
         }
+    }
+
+    /// No function of `std::gpu` takes a pointer for a bare type parameter, so `s.f` stands for its number there.
+    fn read_generic_numbers(&mut self, decl: DeclId, values: &mut [NodeId], span: Span) -> Option<()> {
+        for (value, &pattern) in values.iter_mut().zip(self.parameter_patterns(decl, span)?) {
+            let read = self.read_implicitly(*value);
+            if matches!(self.types.kind(pattern), TyKind::Parameter(_)) && self.types.is_number(self.ty(read)) {
+                *value = read;
+            }
+        }
+        Some(())
     }
 
     pub fn misuse_of_gpu_intrinsic<T>(&mut self, decl: DeclId, span: Span) -> Option<T> {

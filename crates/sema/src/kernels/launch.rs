@@ -7,6 +7,7 @@ use thrust_syntax::ast::{Argument, Expr, ExprKind};
 use crate::analyzer::{Analyzer, count, error};
 use crate::expr::{Kind, NodeId};
 use crate::items::DeclId;
+use crate::lints::ADDRESS_AND_VALUE;
 use crate::names::{Meaning, Wanted};
 use crate::types::{Ty, TyKind};
 
@@ -149,9 +150,14 @@ impl<'a> Analyzer<'a> {
         let label = format!("expected `Buffer[{}]`, found `{}`", self.show(self.types.bare(element)), self.show(ty));
         let is_host_memory = self.types.is_pointer_like(ty) || matches!(self.types.kind(ty), TyKind::Array { .. });
         let diagnostic = error("E0020", "mismatched types").at(span, label).also(demand, "expected because of this");
-        self.fail(diagnostic.maybe_help(
-            is_host_memory.then_some("a device cannot reach the host's memory: copy it there with `gpu::upload`"),
-        ))
+        let help = match self.types.kind(ty) {
+            _ if is_host_memory => Some("a device cannot reach the host's memory: copy it there with `gpu::upload`"),
+            TyKind::Struct { arguments: &[held], .. } if handle.is_some() && self.types.is_pointer(held) => {
+                Some(ADDRESS_AND_VALUE)
+            }
+            _ => None,
+        };
+        self.fail(diagnostic.maybe_help(help))
     }
 
     /// The address of a struct that holds the values.

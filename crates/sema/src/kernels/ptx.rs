@@ -2,8 +2,7 @@
 
 use thrust_diagnostics::{FileId, Span};
 use thrust_ir::{
-    Constant, Convention, Definition, Function, FunctionHints, FunctionId, GlobalId, ImportedKernel, IntType, Linkage,
-    Signature, Type, TypeId,
+    Constant, Convention, Definition, Function, FunctionId, GlobalId, ImportedKernel, IntType, Signature, Type, TypeId,
 };
 use thrust_syntax::ast::{self, Declaration, DeclarationKind, FunctionBody, Name, Text};
 
@@ -104,17 +103,9 @@ impl<'a> Analyzer<'a> {
         let parameters = values.iter().map(|&value| self.ir(self.ty(value))).collect();
         let signature = Signature { parameters, result: TypeId::VOID, variadic: false, convention: Convention::C };
         let entry = self.text(name).to_owned();
-        let function = self.program.functions.push(Function {
-            name: entry.clone(),
-            symbol: format!("{entry}.ptx"),
-            ty: self.program.types.intern(Type::Function(signature)),
-            definition: Definition::Import,
-            linkage: Linkage::Foreign,
-            unit: self.frame.module,
-            span: name.span,
-            hints: FunctionHints::default(),
-            startup: None,
-        });
+        let ty = self.program.types.intern(Type::Function(signature));
+        let import = Function::generated(format!("{entry}.ptx"), ty, Definition::Import, self.frame.module);
+        let function = self.program.functions.push(Function { name: entry.clone(), span: name.span, ..import });
         self.program
             .gpu
             .imported

@@ -22,7 +22,7 @@ pub(crate) struct Stores {
     /// Whether it is declared without a value.
     pub starts_empty: bool,
     pub first_load: Option<Span>,
-    declared: Position,
+    pub(super) declared: Position,
     last: Option<Store>,
     /// Each with the assignment that replaces its value.
     overwritten: Vec<(Span, Span)>,

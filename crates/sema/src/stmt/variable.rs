@@ -28,8 +28,8 @@ pub(crate) struct Variable {
     /// How often it is named, which includes its `stores`.
     pub uses: u32,
     pub stores: Stores,
-    /// Whether it is a `u8` only because that is the type of a small literal.
-    pub is_accidental_byte: bool,
+    /// The bits of the literal that gave it its type, if that is narrower than C's `int` or `double`.
+    pub narrow_literal: Option<u32>,
     /// The `s.f` or `a[i]` that made it a pointer.
     pub address_source: Option<Span>,
     pub is_stepped: bool,
@@ -59,7 +59,7 @@ impl<'a> Analyzer<'a> {
             uses: 0,
             stores: Stores::new(self.frame.body.position()),
             address_source: None,
-            is_accidental_byte: false,
+            narrow_literal: None,
             is_stepped: false,
             wider_bound: None,
         })
@@ -110,8 +110,8 @@ impl<'a> Analyzer<'a> {
             self.refuse_tensors("the heap", ty, span);
         }
         let (id, access) = (self.add_variable(syntax.name, ty, align, is_on_heap), self.access(syntax.modifiers));
-        let is_accidental_byte =
-            written.is_none() && ty == Ty::U8 && matches!(syntax.value.map(|value| value.kind), Some(ExprKind::Int(_)));
+        let takes_literal = written.is_none() && node.is_some_and(|node| self.nodes[node].is_literal);
+        let narrow_literal = value.filter(|_| takes_literal).and_then(|value| self.narrow_literal(value));
         let address = node.filter(|&node| written.is_none() && self.implicit_place(node).is_some());
         let has_generic_type = match syntax.ty {
             Some(written) => self.names_type_parameter(written.span),
@@ -120,7 +120,7 @@ impl<'a> Analyzer<'a> {
         let variable = &mut self.variables[id];
         variable.has_generic_type = has_generic_type;
         variable.address_source = address.map(|node| self.nodes[node].span);
-        (variable.access, variable.remembered, variable.is_accidental_byte) = (access, remembered, is_accidental_byte);
+        (variable.access, variable.remembered, variable.narrow_literal) = (access, remembered, narrow_literal);
         variable.stores.starts_empty = syntax.value.is_none() && !self.types.is_vector(ty);
         self.lint_stack_use(id);
         if self.emits() {

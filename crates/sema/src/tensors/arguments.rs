@@ -59,7 +59,9 @@ impl<'a> Analyzer<'a> {
         let node = self.read_implicitly(node);
         let Some(int) = self.types.int(self.ty(node)) else {
             let diagnostic = error("E0020", format!("{what} has to be an integer"));
-            return self.fail(diagnostic.at(self.nodes[node].span, format!("this is `{}`", self.show(self.ty(node)))));
+            let help = self.list_elements(node).map(|_| "give the numbers one by one, without brackets");
+            let label = format!("this is `{}`", self.show(self.ty(node)));
+            return self.fail(diagnostic.at(self.nodes[node].span, label).maybe_help(help));
         };
         let node = match self.nodes[node].is_literal {
             true => self.natural(node)?,

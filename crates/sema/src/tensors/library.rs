@@ -39,7 +39,9 @@ impl<'a> Analyzer<'a> {
         if let Some(diagnostic) = self.wrong_count("E0022", &callee, parameters.len(), takes_more, arguments, span) {
             let names: Vec<&str> =
                 parameters.iter().map(|it| self.text(it.name)).chain(takes_more.then_some("…")).collect();
-            return self.fail(diagnostic.help(format!("it is called as `{name}({})`", names.join(", "))));
+            let diagnostic = diagnostic.help(format!("it is called as `{name}({})`", names.join(", ")));
+            let has_whole = matches!(name, "sum" | "min" | "max") && arguments.len() == 1;
+            return self.fail(diagnostic.maybe_help(has_whole.then(|| format!("`{name}All(x)` goes over all axes"))));
         }
         self.refuse_extra_types(decl, written)?;
         if name == "map" {
@@ -132,6 +134,13 @@ impl<'a> Analyzer<'a> {
             "mean" if !is_float => (Reduction::Sum, Ty::F64),
             _ => (Reduction::Sum, total),
         };
+        if let ("min" | "max", &[_, other]) = (call.name, call.values)
+            && self.types.int(self.ty(self.read_implicitly(other))).is_none()
+        {
+            let diagnostic = error("E0020", "an axis has to be an integer")
+                .at(self.nodes[other].span, format!("this is `{}`", self.show(self.ty(other))));
+            return self.fail(diagnostic.help(format!("`{}imum(a, b)` chooses element by element", call.name)));
+        }
         let axis =
             call.values.get(1).map(|&axis| self.axis_argument(axis, &x)).map_or(Some(None), |it| it.map(Some))?;
         let reduced = axis.map_or(&x.shape[..], |axis| &x.shape[axis..=axis]);

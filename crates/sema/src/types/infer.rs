@@ -40,6 +40,9 @@ impl<'a> Analyzer<'a> {
                 if following == (literals_follow && node.is_literal && self.types.is_number(node.ty)) {
                     let default = if self.types.int(node.ty).is_some() && !has_float { Ty::S64 } else { Ty::F32 };
                     let ty = if following { default } else { self.own_type(value) };
+                    if matches!(self.types.kind(pattern), TyKind::Parameter(index) if bound[index as usize].is_none()) {
+                        self.lint_own_type(value);
+                    }
                     self.unify(pattern, ty, &mut bound, MAX_FIELD_DEPTH, at);
                 }
             }

@@ -4,7 +4,7 @@ use thrust_diagnostics::Span;
 use thrust_syntax::ast::{self, DeclarationKind, Expr, ExprKind, Name};
 
 use super::{FunctionTy, MAX_TYPE_DEPTH, Ty, TyKind};
-use crate::analyzer::{Analyzer, count, error};
+use crate::analyzer::{Analyzer, count, error, warning};
 use crate::items::{DeclId, Site};
 use crate::names::{Meaning, Wanted};
 
@@ -75,7 +75,16 @@ impl<'a> Analyzer<'a> {
                 TyKind::Pointer { to: self.value_type(to)?, space: self.address_space(space)? }
             }
             ExprKind::Array { element, length, space } => {
+                let written = space.filter(|_| length.is_none());
                 let (element, space) = (self.value_type(element)?, self.address_space(space)?);
+                if let Some(written) = written.filter(|_| !self.options.target.has_address_space(space)) {
+                    let diagnostic =
+                        warning("W0044", "this number is an address space, not a length").at(written.span, "");
+                    self.warn(
+                        diagnostic
+                            .help(format!("a length follows a semicolon: `array[{}; {space}]`", self.show(element))),
+                    );
+                }
                 match length {
                     None => TyKind::Thin { element, space },
                     Some(length) => {

@@ -2,7 +2,7 @@
 
 use thrust_diagnostics::{Diagnostic, Span};
 
-use super::{MAX_CHAIN, Parsed, Parser};
+use super::{MAX_CHAIN, Parsed, Parser, SLICE_FORM};
 use crate::ast::*;
 use crate::literal;
 use crate::token::Kind;
@@ -184,10 +184,19 @@ impl<'a> Parser<'_, 'a> {
             return self.fail(self.expected("a struct's name").help("`new` makes a struct; `halloc(T)` allocates"));
         }
         let ty = self.boxed_type()?;
-        self.expect(Kind::OpenBrace, "`{` and the fields")?;
+        let malformed =
+            |parser: &Self, what| parser.expected(what).help("each field is named: `new Point { x: 1, y: 2 }`");
+        if !self.eat(Kind::OpenBrace) {
+            return self.fail(malformed(self, "`{` and the fields"));
+        }
         let fields = self.list(Kind::CloseBrace, |parser| {
+            if matches!(parser.kind(), Kind::Int | Kind::Float | Kind::String | Kind::Dot) {
+                return parser.fail(malformed(parser, "a field's name"));
+            }
             let name = Some(parser.member_name("a field's name")?);
-            parser.expect(Kind::Colon, "`:` and the field's value")?;
+            if !parser.eat(Kind::Colon) {
+                return parser.fail(malformed(parser, "`:` and the field's value"));
+            }
             Ok(Argument { name, value: parser.expr()? })
         })?;
         Ok(ExprKind::New(ty, fields))
@@ -197,7 +206,7 @@ impl<'a> Parser<'_, 'a> {
         let help = match self.kind() {
             Kind::Operator(BinaryOp::And) => Some("an address is taken with `ref x`"),
             Kind::Operator(BinaryOp::Multiply) if self.text(self.previous_span().to(self.span())) == "**" => {
-                Some("a power is `math::power(x, y)`")
+                Some("a power is `math::power(x, y)`, or `tensor::pow(x, y)` on tensors")
             }
             Kind::Operator(BinaryOp::Multiply) => Some("a pointer is followed with `deref p` or `p->[0]`"),
             Kind::Operator(BinaryOp::Add) => Some("there is no prefix `+`"),
@@ -206,6 +215,11 @@ impl<'a> Parser<'_, 'a> {
                 Some("an array is written `fixed[1, 2]`, and a struct `new Name { field: 1 }`")
             }
             Kind::If => Some("`if` is a statement and has no value"),
+            Kind::Colon if matches!(self.tokens[self.at - 1].kind, Kind::OpenBracket | Kind::Comma) => Some(SLICE_FORM),
+            Kind::Operator(BinaryOp::Or) => Some("there are no closures: name a function"),
+            Kind::Operator(BinaryOp::Less) if self.text(self.previous_span()) == "<<" => {
+                Some("a kernel is started with `gpu::launch(kernel, grid, arguments…)`")
+            }
             _ => None,
         };
         self.fail(self.expected("an expression").maybe_help(help))

@@ -100,6 +100,15 @@ impl<'a> Parser<'_, 'a> {
             Kind::Identifier if matches!(self.text(self.span()), "pub" | "public" | "export") => {
                 error.help("`@public` follows the signature, as in `fn area() f64 @public { … }`")
             }
+            Kind::Identifier if matches!(self.text(self.span()), "use" | "using" | "from" | "include" | "mod") => {
+                error.help("a module is imported as `import std::io;` or `import \"shapes.thrust\";`")
+            }
+            Kind::Identifier if matches!(self.text(self.span()), "impl" | "class" | "trait") => {
+                error.help("there are no methods: a function takes the struct, as in `fn move(ball: ptr[Ball]) { … }`")
+            }
+            Kind::Identifier if self.text(self.span()) == "typedef" => {
+                error.help("write `struct Name { field: s32 }`, or `type Name = s32;`")
+            }
             Kind::Identifier | Kind::Scalar(_) => {
                 let words = ["fn", "struct", "enum", "const", "static", "import", "type", "intrinsic", "directive"];
                 let error = error.suggest(self.text(self.span()), words);
@@ -240,7 +249,8 @@ impl<'a> Parser<'_, 'a> {
         let modifiers = self.modifiers();
         let name = self.declared_name("a name")?;
         if self.kind() != Kind::Colon || self.next_kind() == Kind::Assign {
-            return self.fail(self.expected("`:` and a type").help("constants and statics need a written type"));
+            let what = if self.eat(Kind::Colon) { "a type" } else { "`:` and a type" };
+            return self.fail(self.expected(what).help("constants and statics need a written type"));
         }
         self.bump();
         let (ty, attributes) = (self.boxed_type()?, self.attributes()?);

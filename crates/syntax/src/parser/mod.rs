@@ -20,6 +20,8 @@ pub const MAX_NESTING: u32 = 10_240;
 /// How many operators may stand on one path from an expression to its innermost operand, as in `a + b + c + …`.
 pub const MAX_CHAIN: u32 = 65_536;
 
+const SLICE_FORM: &str = "brackets hold no ranges: part of a tensor is `tensor::slice(x, axis, start, end)`";
+
 /// The tree of what could be read, and the errors.
 pub fn parse<'a>(file: &SourceFile, dialect: Dialect, interner: &mut Interner<'a>) -> (File<'a>, Vec<Diagnostic>) {
     let mut lexed = lex(file, dialect, interner);
@@ -210,6 +212,8 @@ impl<'s, 'a> Parser<'s, 'a> {
             (Kind::Semicolon, Kind::CloseBracket) if !self.is_last_on_line() => {
                 Some("a list names every element: there is no `[value; count]`")
             }
+            (Kind::Colon | Kind::Dots, Kind::CloseBracket) => Some(SLICE_FORM),
+            (Kind::Comma, Kind::CloseParen) => Some("there are no tuples: use a struct, or several arguments"),
             _ => None,
         };
         self.fail(self.expected(&format!("{alternative}`{bracket}`")).also(opening, "opened here").maybe_help(help))

@@ -3,6 +3,7 @@
 use thrust_diagnostics::{Diagnostic, Span};
 
 use super::{Failed, Parsed, Parser};
+use crate::ast::BinaryOp;
 use crate::token::Kind;
 
 /// After this many errors the rest of the file is left unread.
@@ -103,10 +104,6 @@ impl<'a> Parser<'_, 'a> {
         }
         let previous = self.text(self.previous_span());
         let help = match (self.tokens[self.at - 1].kind, self.kind()) {
-            (Kind::Identifier, _) if previous == "switch" || previous == "match" => {
-                Some(format!("there is no `{previous}`: use `if` and `elif`"))
-            }
-            (Kind::Identifier, _) if previous == "do" => Some("write `loop { … if !condition { break; } }`".to_owned()),
             (Kind::Scalar(_), Kind::OpenBracket) => {
                 Some(format!("an array type is written `array[{previous}; length]`"))
             }
@@ -116,10 +113,37 @@ impl<'a> Parser<'_, 'a> {
             (Kind::Identifier | Kind::Scalar(_), Kind::Identifier | Kind::Mut) | (Kind::Identifier, Kind::Colon) => {
                 Some("a variable is declared as `var name: type = value;`".to_owned())
             }
+            (Kind::Identifier, Kind::Bang) => {
+                Some(r#"there are no macros; printing is `io::print("%d\n", count)`"#.to_owned())
+            }
+            (Kind::Scalar(_), Kind::Operator(BinaryOp::Multiply)) => {
+                Some(format!("a pointer type is written `ptr[{previous}]`"))
+            }
+            (Kind::Ptr | Kind::Identifier, Kind::Operator(BinaryOp::Less)) => {
+                Some(format!("type arguments go in square brackets: `{previous}[T]`"))
+            }
+            (Kind::Scalar(_), Kind::ColonColon) => Some("a type has no constants or functions of its own".to_owned()),
+            (_, Kind::Attribute) if self.text(self.span()) == "@" => {
+                Some("a matrix product is `tensor::matmul(a, b)`".to_owned())
+            }
             (Kind::String, Kind::String) => Some("adjacent strings are not joined".to_owned()),
             _ => None,
         };
         self.fail(self.expected("`;`").maybe_help(help))
+    }
+
+    /// The error for a statement that starts with another language's word, and does not end where it should.
+    pub(super) fn foreign_statement(&self, first: Span) -> Option<Diagnostic> {
+        if self.kind() == Kind::Semicolon || self.starts_line() && self.kind() != Kind::OpenBrace {
+            return None;
+        }
+        let help = match self.text(first) {
+            word @ ("switch" | "match") => format!("there is no `{word}`: use `if` and `elif`"),
+            "do" => "write `loop { … if !condition { break; } }`".to_owned(),
+            "goto" => "there is no `goto`: use `break`, `breakall` or `defer`".to_owned(),
+            _ => return None,
+        };
+        Some(self.expected("`;`").help(help))
     }
 
     /// Moves past the construct that starts at token `start` and has failed here. It ends with its braces or its

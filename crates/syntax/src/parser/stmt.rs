@@ -99,7 +99,11 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn expr_statement(&mut self) -> Parsed<StmtKind<'a>> {
+        let first = self.span();
         let expr = self.boxed_expr()?;
+        if let Some(error) = self.foreign_statement(first) {
+            return self.fail(error);
+        }
         // `let x = …` and `s32 x = …` were meant to declare `x`.
         if self.kind() == Kind::Identifier && !self.starts_line() {
             self.declaring = Some(Name { symbol: self.tokens[self.at].symbol, span: self.span() });
