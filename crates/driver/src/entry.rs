@@ -2,8 +2,8 @@
 
 use thrust_diagnostics::Diagnostic;
 use thrust_ir::{
-    Builder, Call, Callee, Convention, Definition, Function, FunctionHints, FunctionId, Linkage, Local, Op, Program,
-    Signature, Type, TypeId,
+    Builder, Call, Callee, Convention, Definition, Function, FunctionId, Linkage, Local, Op, Program, Signature, Type,
+    TypeId,
 };
 
 use crate::Result;
@@ -71,15 +71,7 @@ fn calling_main(program: &mut Program, entry: FunctionId) -> Result<Function> {
         if result == TypeId::VOID { builder.constant(0, TypeId::S32) } else { builder.convert(value, TypeId::S32) };
     builder.effect(Op::Return(Some(status)));
     let signature = Signature { parameters: given, result: TypeId::S32, variadic: false, convention: Convention::C };
-    Ok(Function {
-        name: "main".into(),
-        symbol: "main".into(),
-        ty: types.intern(Type::Function(signature)),
-        definition: Definition::Code(builder.finish()),
-        linkage: Linkage::Foreign,
-        unit: function.unit,
-        span: function.span,
-        hints: FunctionHints::default(),
-        startup: None,
-    })
+    let ty = types.intern(Type::Function(signature));
+    let generated = Function::generated("main".into(), ty, Definition::Code(builder.finish()), function.unit);
+    Ok(Function { linkage: Linkage::Foreign, span: function.span, ..generated })
 }

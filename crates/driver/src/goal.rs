@@ -115,8 +115,8 @@ impl Build<'_> {
         let world = if closed { World::Closed { keep: &lowered.referenced } } else { World::Open };
         let loops = self.loops(program, &lowered.fused)?;
         let mut objects = loops.objects_beside(|| self.program_objects(program, &first.name, world))?;
-        objects.extend(lowered.objects.iter().cloned());
-        if self.uses_runtime(program, lowered, world) {
+
+        if runtime::is_used(program, world) {
             objects.push(self.runtime_object()?);
         }
         Ok(objects)

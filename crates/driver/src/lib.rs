@@ -16,6 +16,7 @@ mod front;
 mod gcc;
 mod goal;
 mod host;
+mod intrinsics;
 mod kernels;
 mod ledger;
 mod library;
@@ -32,6 +33,7 @@ mod stage;
 mod tensors;
 mod tools;
 mod toy;
+mod triple;
 
 pub use artefact::Artefact;
 pub use explain::explanation;

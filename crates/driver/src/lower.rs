@@ -3,16 +3,14 @@
 use thrust_ir::Program;
 
 use crate::Result;
-use crate::codegen::Object;
+
 use crate::pipeline::{Build, Root};
 use crate::tensors::Interfaces;
 
 /// What lowering makes besides the changed program.
 #[derive(Default)]
 pub(crate) struct Lowered {
-    /// Code that is linked with the program's own.
-    pub objects: Vec<Object>,
-    /// Symbols of the program that those objects refer to.
+    /// Symbols of the program that the code for tensors refers to.
     pub referenced: Vec<String>,
     pub interfaces: Interfaces,
     /// The groups of tensor operations whose code for the CPU is still to be made.

@@ -12,7 +12,9 @@ use crate::files::{FileKind, write_whole};
 use crate::ledger::Ledger;
 use crate::outputs::Outputs;
 use crate::tools::Tools;
-use crate::{Artefact, FileOptions, Goal, Options, Result, Runnable, Stage, VERSION, export};
+use crate::{
+    Artefact, FileOptions, Goal, Options, Result, Runnable, Stage, VERSION, export, flags, intrinsics, triple,
+};
 
 /// Hears of a build while it runs.
 pub trait Observer: Sync {
@@ -116,12 +118,14 @@ pub(crate) struct Root {
 
 impl Build<'_> {
     fn run_stages(&mut self) -> Result<Option<Runnable>> {
+        self.report(triple::warnings(&self.target))?;
         self.check_feasible()?;
         if !self.needs_analysis() && !self.has_toy_source() {
             self.read_syntax_only()?;
             return Ok(None);
         }
         let Some((mut program, roots)) = self.analyse()? else { return Ok(None) };
+        self.report(flags::idle_without_spirv(self.options, self.directed.values()))?;
         self.choose_entry(&mut program)?;
         self.emit_before_lowering(&program, &roots)?;
         let wanted = self.wanted_code(&program, &roots);
@@ -130,8 +134,8 @@ impl Build<'_> {
         }
         self.front_end_functions = program.functions.len();
         let lowered = self.lower(&mut program, &roots)?;
-        self.emit_code(&program, &roots, &lowered)?;
-        let runnable = self.finish(&program, &roots, &lowered)?;
+        let made = self.emit_code(&program, &roots, &lowered).and_then(|()| self.finish(&program, &roots, &lowered));
+        let runnable = made.map_err(|failure| intrinsics::locate(&program, failure))?;
         // Freeing a large program piece by piece takes long enough to show, and nothing waits for it.
         std::thread::spawn(move || drop(program));
         Ok(runnable)

@@ -14,6 +14,8 @@ use crate::failure::IoContext;
 use crate::files::{FileKind, scratch_directory, write_whole};
 use crate::{Options, Result};
 
+const DESCRIPTORS: &str = "/proc/self/fd";
+
 pub struct Runnable {
     image: Image,
     /// What the program sees as its own name: its first source file.
@@ -23,14 +25,14 @@ pub struct Runnable {
 
 enum Image {
     InMemory(File),
-    /// A sanitizer's report needs a file in which to look up source lines.
+    /// A sanitizer's report needs a file in which to look up source lines, and one in memory is reached through `/proc`.
     OnDisk(TempDir),
 }
 
 impl Runnable {
     pub(crate) fn new(executable: &[u8], options: &Options, needs_file: bool) -> Result<Runnable> {
         let name = options.sources[0].clone();
-        let image = if needs_file {
+        let image = if needs_file || !Path::new(DESCRIPTORS).is_dir() {
             let directory = scratch_directory()?;
             write_whole(&directory.path().join("program"), executable, FileKind::Executable)?;
             Image::OnDisk(directory)
@@ -43,7 +45,7 @@ impl Runnable {
     /// A command that starts the program, for as long as this value lives.
     pub fn command(&self) -> Command {
         let mut command = Command::new(match &self.image {
-            Image::InMemory(file) => Path::new("/proc/self/fd").join(file.as_raw_fd().to_string()),
+            Image::InMemory(file) => Path::new(DESCRIPTORS).join(file.as_raw_fd().to_string()),
             Image::OnDisk(directory) => directory.path().join("program"),
         });
         command.arg0(&self.name).args(&self.arguments);
@@ -82,5 +84,5 @@ fn memory_file(bytes: &[u8]) -> io::Result<File> {
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     file.write_all(bytes)?;
     // Linux may refuse to run a file that is open for writing.
-    File::open(format!("/proc/self/fd/{descriptor}"))
+    File::open(format!("{DESCRIPTORS}/{descriptor}"))
 }

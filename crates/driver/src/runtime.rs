@@ -9,24 +9,24 @@ use thrust_runtime_object::{OBJECT, PREFIX};
 use crate::Result;
 use crate::codegen::Object;
 use crate::failure::IoContext;
-use crate::lower::Lowered;
+
 use crate::pipeline::Build;
 
 pub(crate) const NAME: &str = "thrust-runtime.o";
 
-impl Build<'_> {
-    pub fn uses_runtime(&self, program: &Program, lowered: &Lowered, world: World<'_>) -> bool {
-        let is_runtime = |item: Item| !program.defines(item) && program.symbol(item).starts_with(PREFIX);
-        let mut reached = !lowered.objects.is_empty();
-        if program.items().any(is_runtime) {
-            program.reach(program.roots(world), |item| {
-                reached |= is_runtime(item);
-                Some(item)
-            });
-        }
-        reached
+pub(crate) fn is_used(program: &Program, world: World<'_>) -> bool {
+    let is_runtime = |item: Item| !program.defines(item) && program.symbol(item).starts_with(PREFIX);
+    let mut reached = false;
+    if program.items().any(is_runtime) {
+        program.reach(program.roots(world), |item| {
+            reached |= is_runtime(item);
+            Some(item)
+        });
     }
+    reached
+}
 
+impl Build<'_> {
     /// Whether an object or archive on the command line names one of its symbols, as what `-c` makes of kernels does.
     pub fn given_objects_use_runtime(&self) -> bool {
         let paths = self.options.link.arguments.iter().map(Path::new);

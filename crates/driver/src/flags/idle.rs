@@ -3,7 +3,8 @@
 use thrust_diagnostics::Diagnostic;
 
 use super::words::SANITIZERS;
-use crate::{FileOptions, Options};
+use crate::pipeline::forms;
+use crate::{Artefact, DeviceOptions, FileOptions, Options};
 
 /// A warning for each part of the command line that has no effect.
 pub fn warnings(options: &Options) -> Vec<Diagnostic> {
@@ -16,6 +17,28 @@ pub fn warnings(options: &Options) -> Vec<Diagnostic> {
             .note("kernels are never compiled with an extension of that name")
     });
     replaced_sanitizer(&options.file).into_iter().chain(idle_no_sanitize(&options.file)).chain(extensions).collect()
+}
+
+/// The same for the flags that shape only `-emit spirv`, which a `directive` of those files may ask for.
+pub(crate) fn idle_without_spirv<'a>(
+    options: &'a Options,
+    directed: impl Iterator<Item = &'a FileOptions>,
+) -> Vec<Diagnostic> {
+    let is_spirv = |form| matches!(form, Artefact::Spirv | Artefact::SpirvAssembly | Artefact::Reflection);
+    if directed.chain([&options.file]).flat_map(forms).any(is_spirv) {
+        return Vec::new();
+    }
+    let (given, default) = (&options.devices, DeviceOptions::default());
+    let flags = [
+        ("--spirv-env", given.vulkan_minor != default.vulkan_minor),
+        ("--spirv-memory-model", given.vulkan_memory_model != default.vulkan_memory_model),
+        ("--spirv-features", given.spirv_features != default.spirv_features),
+    ];
+    let warning = |(flag, _)| {
+        Diagnostic::warning(format!("`{flag}` has no effect without `-emit spirv`"))
+            .note("an executable's kernels are for Vulkan 1.1, and use the features that its device has")
+    };
+    flags.into_iter().filter(|&(_, is_changed)| is_changed).map(warning).collect()
 }
 
 fn replaced_sanitizer(options: &FileOptions) -> Option<Diagnostic> {

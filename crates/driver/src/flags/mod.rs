@@ -2,12 +2,14 @@
 
 mod effects;
 mod idle;
+mod mistakes;
 mod parse;
 mod table;
 mod validate;
 mod value;
 pub(crate) mod words;
 
+pub(crate) use idle::idle_without_spirv;
 pub use idle::warnings;
 pub use parse::parse;
 pub(crate) use parse::parse_directive;

@@ -3,13 +3,14 @@
 use std::ffi::{OsStr, OsString};
 use std::iter::Peekable;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use thrust_diagnostics::{Diagnostic, closest};
 
+use super::mistakes::{not_an_input, unknown_flag};
 use super::{Action, Flag, Takes, Value, validate};
 use crate::failure::fail;
-use crate::{FileOptions, Goal, Options, Result};
+use crate::{Failure, FileOptions, Goal, Options, Result};
 
 const SOURCE_EXTENSIONS: [&str; 4] = ["thrust", "tht", "🐦", "toy"];
 const LINKER_EXTENSIONS: [&str; 6] = ["o", "a", "so", "obj", "lib", "dylib"];
@@ -65,12 +66,18 @@ impl Parser<'_> {
             None if has_extension(&argument, &SOURCE_EXTENSIONS) => self.options.sources.push(argument.into()),
             None if self.passing_on => self.passed_on.push(argument),
             None if argument.as_bytes().starts_with(b"-") => {
-                return Err(unknown_flag(&argument.to_string_lossy(), Flag::all()).into());
+                return Err(self.stray(unknown_flag(&argument.to_string_lossy(), Flag::all())));
             }
             None if is_linker_input(&argument) => self.options.link.arguments.push(argument),
-            None => return Err(not_an_input(argument.into()).into()),
+            None => return Err(self.stray(not_an_input(argument.as_ref()))),
         }
         Ok(())
+    }
+
+    /// An argument that means nothing to the compiler may have been meant for the program.
+    fn stray(&self, error: Diagnostic) -> Failure {
+        let follows_program = self.options.goal == Goal::Run && !self.options.sources.is_empty();
+        error.maybe_help(follows_program.then_some("the program's own arguments go after `--`")).into()
     }
 
     fn apply(&mut self, found: &Found<'_>, rest: &mut Peekable<impl Iterator<Item = OsString>>) -> Result<()> {
@@ -156,18 +163,6 @@ fn resembles_long_flag(word: &[u8]) -> bool {
     closest(&String::from_utf8_lossy(word), long).is_some()
 }
 
-fn unknown_flag(argument: &str, flags: impl Iterator<Item = &'static Flag>) -> Diagnostic {
-    let word = argument.split(['=', ':', ' ']).next().unwrap_or(argument);
-    let known: Vec<&str> = flags.flat_map(Flag::spellings).collect();
-    let bare = word.trim_start_matches('-');
-    let same_but_dashes = known.iter().copied().find(|known| *known != word && known.trim_start_matches('-') == bare);
-    let help = match same_but_dashes.or_else(|| closest(word, known.iter().copied())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "`thrustc --help` lists the flags".to_owned(),
-    };
-    Diagnostic::error(format!("unknown flag `{argument}`")).help(help)
-}
-
 fn has_extension(argument: &OsStr, extensions: &[&str]) -> bool {
     Path::new(argument).extension().is_some_and(|found| extensions.iter().any(|known| found == *known))
 }
@@ -175,15 +170,4 @@ fn has_extension(argument: &OsStr, extensions: &[&str]) -> bool {
 fn is_linker_input(argument: &OsStr) -> bool {
     let versioned = |name: &OsStr| name.to_string_lossy().contains(".so.");
     has_extension(argument, &LINKER_EXTENSIONS) || Path::new(argument).file_name().is_some_and(versioned)
-}
-
-fn not_an_input(path: PathBuf) -> Diagnostic {
-    let error = Diagnostic::error(format!("`{}` is neither a flag nor an input file", path.display()));
-    let completed = path.with_extension("thrust");
-    if completed.is_file() {
-        return error.help(format!("did you mean `{}`?", completed.display()));
-    }
-    error
-        .note("source files end in `.thrust`, `.tht`, `.🐦` or `.toy`, and the linker's inputs in `.o`, `.a` or `.so`")
-        .suggest(&path.to_string_lossy(), super::table::COMMANDS.iter().map(|command| command.name))
 }

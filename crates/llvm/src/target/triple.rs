@@ -1,6 +1,6 @@
 //! From the flags that name a target to one triple.
 
-use thrust_diagnostics::Diagnostic;
+use thrust_diagnostics::{Diagnostic, closest};
 
 use crate::ffi::{Backend, TripleParts};
 use crate::{Result, TargetOptions, host_triple};
@@ -69,8 +69,14 @@ fn default_triple(arch: &str) -> String {
 pub(super) fn unknown(triple: &str) -> Box<Diagnostic> {
     let arch = triple.split('-').next().unwrap_or(triple);
     let known = architectures();
+    let names = || known.iter().map(|(name, _)| name.as_str());
+    let meant = match arch {
+        "x64" | "intel" => Some("x86_64"),
+        _ => closest(arch, names())
+            .or_else(|| names().find(|name| !arch.is_empty() && *name != arch && name.starts_with(arch))),
+    };
     let error = Diagnostic::error(format!("unknown target architecture `{arch}`"));
-    error.suggest(arch, known.iter().map(|(name, _)| name.as_str())).help("`--print-targets` lists them").into()
+    error.maybe_help(meant.map(|name| format!("did you mean `{name}`?"))).help("`--print-targets` lists them").into()
 }
 
 pub(super) fn darwin_variant(triple: &str) -> Result<String> {

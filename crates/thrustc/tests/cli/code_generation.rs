@@ -66,16 +66,36 @@ fn flags_without_effect_are_warned_of() {
         ("--sanitizer address --sanitizer thread", "only the last counts: `thread`"),
         ("--sanitizer kernel --no-sanitize bounds", "`--no-sanitize` has no effect"),
         ("--spirv-features +Int8,+ext:SPV_BOGUS", "`ext:SPV_BOGUS` has no effect"),
+        ("--spirv-env vulkan1.2", "`--spirv-env` has no effect without `-emit spirv`"),
+        ("--spirv-memory-model vulkan", "`--spirv-memory-model` has no effect without"),
+        ("--spirv-features +Int8", "`--spirv-features` has no effect without"),
+        ("-target-triple x86_64-unknown-linx-gnu", "did you mean `linux`?"),
+        ("-target-triple x86_64-linx-gnu", "did you mean `linux`?"),
+        ("-target-triple aarch64-linux-gun", "did you mean `gnu`?"),
+        ("-target arm64-aple-macosx14", "did you mean `apple`?"),
+        ("-target-triple x86_64-pc-plan9", "`plan9` means nothing"),
     ] {
         project.thrustc(&format!("check main.thrust {flags}")).exits(0).says(said);
     }
     for flags in [
         "--sanitizer address --sanitizer address",
         "--sanitizer kernel --sanitizer address --no-sanitize bounds",
-        "--spirv-features +ext:SPV_KHR_8bit_storage",
+        "-target-triple x86_64-suse-linux",
+        "-target-triple aarch64-linux-android34",
+        "-target-triple arm64-apple-ios17.0-simulator",
+        "-target-triple thumbv7em-none-eabihf",
+        "-target-triple riscv32-unknown-elf",
+        "-target-triple wasm32-wasip1",
+        "-target-triple x86_64-w64-mingw32",
     ] {
         project.thrustc(&format!("check main.thrust {flags}")).is_silent();
     }
+    let kernel = "fn clear(cells: ptr[u32]) @kernel(1) { cells->[0] = 0; }";
+    let flags = "--spirv-env vulkan1.2 --spirv-features +ext:SPV_KHR_8bit_storage";
+    Project::new(kernel).thrustc(&format!("main.thrust -emit spirv {flags}")).is_silent();
+    Project::new(&format!("directive \"-emit=spirv\";\n{kernel}"))
+        .thrustc(&format!("-c main.thrust {flags}"))
+        .is_silent();
 }
 
 #[test]

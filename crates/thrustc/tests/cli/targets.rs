@@ -76,3 +76,16 @@ fn queries_are_answered() {
     project.thrustc("--print-host-cpu-features").exits(0).prints(",+");
     project.thrustc("--print-opt-passes").exits(0).prints("instcombine");
 }
+
+#[test]
+fn an_intrinsic_that_llvm_refuses_is_located() {
+    for (name, ty) in [("llvm.x86.sse42.crc32.32.32", "u32"), ("llvm.bswap.i8", "u8")] {
+        let (parameters, arguments) = if ty == "u32" { ("a: u32, b: u32", "n, n") } else { ("a: u8", "n") };
+        let project = Project::new(&format!(
+            "intrinsic(\"{name}\") mix({parameters}) {ty} @public;\nfn f(n: {ty}) {ty} @public {{ return mix({arguments}); }}"
+        ));
+        for flags in ["-c", "-c -O2", "-print asm"] {
+            project.thrustc(&format!("main.thrust {X86} {flags}")).fails(name).says("main.thrust:2:");
+        }
+    }
+}
