@@ -11,11 +11,8 @@ impl<'a> Analyzer<'a> {
     /// A place that may be written.
     pub fn target(&mut self, expr: &'a Expr<'a>, user: &str) -> Option<NodeId> {
         let place = self.place(expr, user)?;
-        let mut root = place;
-        while let Kind::Field(whole, _) | Kind::Element(whole, _) = self.nodes[root].kind {
-            root = whole;
-        }
-        let Kind::Global(id) = self.nodes[root].kind else { return Some(place) };
+
+        let Kind::Global(id) = self.nodes[self.outermost(place)].kind else { return Some(place) };
         let Some(info) = self.globals.get(&id) else {
             return self.fail(error("E0038", "a member of an enum cannot be changed").at(expr.span, ""));
         };
@@ -47,6 +44,7 @@ impl<'a> Analyzer<'a> {
         }
         let (place, node) = (self.target(target, "an assignment"), self.operand(value));
         let (place, node) = (place?, node?);
+        self.note_part_store(place, span);
         self.lint_accumulator(op, place, node, span);
         if let Some(op) = op {
             return self.update(op, place, node, false, span);

@@ -20,6 +20,14 @@ impl<'a> Analyzer<'a> {
         self.implicit_place(node).unwrap_or(node)
     }
 
+    /// What a field or an element lies in, through any others, or any other node as it is.
+    pub fn outermost(&self, mut node: NodeId) -> NodeId {
+        while let Kind::Field(whole, _) | Kind::Element(whole, _) = self.nodes[node].kind {
+            node = whole;
+        }
+        node
+    }
+
     pub fn address_of(&mut self, place: NodeId, implicit: bool, span: Span) -> NodeId {
         let Node { kind, ty, space, .. } = self.nodes[place];
         if let Kind::Variable(id) = kind {
@@ -169,6 +177,7 @@ impl<'a> Analyzer<'a> {
         };
         let index = self.index_value(index);
         let (mut whole, index) = (self.natural(base?)?, index?);
+        self.lint_indexed_field(whole, index);
         if let TyKind::Pointer { to, .. } = self.types.kind(self.ty(whole))
             && match self.types.kind(to) {
                 TyKind::Array { .. } => {

@@ -3,7 +3,7 @@
 use thrust_diagnostics::{Diagnostic, Span};
 
 use crate::analyzer::{Analyzer, warning};
-use crate::expr::NodeId;
+use crate::expr::{Kind, NodeId};
 use crate::stmt::VariableId;
 use crate::types::{Ty, TyKind};
 
@@ -36,6 +36,16 @@ impl Analyzer<'_> {
         let is_field = self.implicit_place(operand).is_some_and(|place| self.types.is_pointer_like(self.ty(place)));
         if is_field && matches!(self.types.kind(ty), TyKind::Pointer { to, .. } if !self.types.is_pointer_like(to)) {
             self.warn_of_address("this is the address of a pointer, not the pointer", operand);
+        }
+    }
+
+    /// Warns of `s.data[i]`, which steps through the struct. With the index 0 it is upstream's way to read the field.
+    pub fn lint_indexed_field(&mut self, base: NodeId, index: NodeId) {
+        let is_pointer_field = |place: NodeId| {
+            matches!(self.nodes[place].kind, Kind::Field(..)) && self.types.is_pointer_like(self.ty(place))
+        };
+        if self.implicit_place(base).is_some_and(is_pointer_field) && self.int_value(index) != Some(0) {
+            self.warn_of_address("this indexes the field's address, not the pointer in it", base);
         }
     }
 

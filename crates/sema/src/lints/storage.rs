@@ -20,11 +20,8 @@ impl Analyzer<'_> {
         let (owner, help) = match self.nodes[node].kind {
             _ if !self.types.is_pointer_like(self.ty(result)) => return,
             Kind::Storage(_) => (self.nodes[node].span, "return a `fixed[…]` value, or keep the elements in a static"),
-            Kind::AddressOf { mut place, .. } => {
-                while let Kind::Field(whole, _) | Kind::Element(whole, _) = self.nodes[place].kind {
-                    place = whole;
-                }
-                let Kind::Variable(id) = self.nodes[place].kind else { return };
+            Kind::AddressOf { place, .. } => {
+                let Kind::Variable(id) = self.nodes[self.outermost(place)].kind else { return };
                 if self.variables[id].is_on_heap {
                     return;
                 }

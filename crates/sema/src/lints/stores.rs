@@ -4,7 +4,10 @@
 use thrust_diagnostics::Span;
 
 use crate::analyzer::{Analyzer, warning};
+use crate::expr::{Kind, NodeId};
 use crate::stmt::{Position, VariableId};
+
+const PARAMETER_IS_COPY: &str = "a parameter is a copy: to change the caller's variable, take a pointer to it";
 
 #[derive(Clone, Copy)]
 struct Store {
@@ -24,6 +27,8 @@ pub(crate) struct Stores {
     pub first_load: Option<Span>,
     pub(super) declared: Position,
     last: Option<Store>,
+    /// The assignments to its fields and elements, if it is a parameter.
+    to_parts: Vec<Span>,
     /// Each with the assignment that replaces its value.
     overwritten: Vec<(Span, Span)>,
 }
@@ -37,6 +42,7 @@ impl Stores {
             first_load: None,
             declared,
             last: None,
+            to_parts: Vec::new(),
             overwritten: Vec::new(),
         }
     }
@@ -53,6 +59,16 @@ impl Analyzer<'_> {
         stores.overwritten.extend(replaced.map(|previous| (previous.span, span)));
     }
 
+    pub fn note_part_store(&mut self, place: NodeId, span: Span) {
+        let whole = self.outermost(place);
+        if let Kind::Variable(id) = self.nodes[whole].kind
+            && whole != place
+            && self.variables[id].is_parameter
+        {
+            self.variables[id].stores.to_parts.push(span);
+        }
+    }
+
     /// Of a variable that is never assigned and whose address is never taken, any evaluated use is a load.
     pub fn note_use(&mut self, id: VariableId, span: Span) {
         if self.frame.body.is_reachable && !self.frame.body.is_unevaluated {
@@ -64,6 +80,10 @@ impl Analyzer<'_> {
     pub(super) fn lint_stores(&mut self, id: VariableId) {
         let variable = &self.variables[id];
         let (stores, name) = (&variable.stores, self.text(variable.name));
+        if stores.to_parts.len() == variable.uses as usize && !name.starts_with('_') {
+            let diagnostic = warning("W0027", format!("`{name}` is changed but never read")).at(stores.to_parts[0], "");
+            return self.warn(diagnostic.help(PARAMETER_IS_COPY));
+        }
         let is_plain = variable.access == thrust_ir::Access::PLAIN && !self.types.is_aggregate(variable.ty);
         if stores.escapes || !is_plain || name.starts_with('_') {
             return;
@@ -78,10 +98,8 @@ impl Analyzer<'_> {
             |last: &Store| last.reads + stores.count == variable.uses && last.position.loops == stores.declared.loops;
         let unread = |span| warning("W0027", format!("this value of `{name}` is never read")).at(span, "");
         let overwritten = stores.overwritten.iter().map(|&(span, next)| unread(span).also(next, "it is replaced here"));
-        let last = stores.last.filter(is_final).map(|last| {
-            let help = "a parameter is a copy: to change the caller's variable, take a pointer to it";
-            unread(last.span).maybe_help(variable.is_parameter.then_some(help))
-        });
+        let help = variable.is_parameter.then_some(PARAMETER_IS_COPY);
+        let last = stores.last.filter(is_final).map(|last| unread(last.span).maybe_help(help));
         overwritten.chain(last).collect::<Vec<_>>().into_iter().for_each(|diagnostic| self.warn(diagnostic));
     }
 }
