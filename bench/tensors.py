@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tensor_cases import CASES, HELPERS, Case
+from tensor_cases import HEADLINE, HELPERS, OTHERS, Case
 
 # These slow OpenBLAS down, which reads them when it loads.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -69,12 +70,14 @@ def race(calls: list[Callable[[], Any]]) -> list[float]:
 
 def source(case: Case, run_time_extents: bool) -> str:
     def parameter(name: str, shape: tuple[int, ...]) -> str:
-        extents = ", ".join("_" if run_time_extents else str(extent) for extent in shape)
+        # A run-time extent does not stretch, so a 1 stays.
+        extents = ", ".join("_" if run_time_extents and extent > 1 else str(extent) for extent in shape)
         return f"{name}: Tensor[{case.element}; {extents}]"
 
     parameters = ", ".join(parameter(name, shape) for name, shape in case.parameters.items())
     helpers = "".join(text for name, text in HELPERS.items() if name in case.body)
-    return f"import std::tensor;{helpers}\nfn run({parameters}) Tensor[{case.element}] @public {{\n{case.body}\n}}\n"
+    result = "s64" if "argmax" in case.body else case.element
+    return f"import std::tensor;{helpers}\nfn run({parameters}) Tensor[{result}] @public {{\n{case.body}\n}}\n"
 
 
 def build(options: argparse.Namespace, directory: Path, text: str) -> tuple[Any, float]:
@@ -118,8 +121,8 @@ def limits(directory: Path) -> tuple[float, float]:
 def row(result: Result, copy: float, peak: float) -> str:
     peak /= 2 if result.case.element == "f64" else 1
     by_memory, by_arithmetic = result.bytes / copy, result.case.flops / peak
-    limit = f"{max(by_memory, by_arithmetic) * 1e3:.2f} ({'copy' if by_memory > by_arithmetic else 'FMA'})"
-    times = " | ".join(f"{seconds * 1e3:.2f}" for seconds in (result.ours, result.numpy, result.jax))
+    limit = f"{max(by_memory, by_arithmetic) * 1e3:#.3g} ({'copy' if by_memory > by_arithmetic else 'FMA'})"
+    times = " | ".join(f"{seconds * 1e3:#.3g}" for seconds in (result.ours, result.numpy, result.jax))
     compiling = f"{result.compiling * 1e3:.0f} | {result.jax_first_call * 1e3:.0f}"
     return f"| {result.case.name} | {times} | {result.ratio:.2f} | {limit} | {compiling} |"
 
@@ -142,12 +145,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--thrustc", type=Path, default=ROOT / "target/release/thrustc")
     parser.add_argument("--cpu", default="native", help="the processor to compile for")
-    parser.add_argument("--only", default="", help="only cases whose name contains this")
+    parser.add_argument("--others", action="store_true", help="other shapes and expressions than the headline's")
+    parser.add_argument("--only", default="", help="only cases whose name matches this regular expression")
     parser.add_argument("--run-time-extents", action="store_true", help="declare every extent as `_`")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
     options = parser.parse_args()
     options.thrustc = options.thrustc.resolve()
-    cases = [case for case in CASES if options.only in case.name]
+    cases = [case for case in (OTHERS if options.others else HEADLINE) if re.search(options.only, case.name)]
     if not cases:
         parser.error(f"no case is called `{options.only}`")
     jax.jit(lambda x: x + 1)(1.0)  # JAX's first function also pays for starting JAX.
