@@ -1,10 +1,10 @@
 //! A group as plain loops on one thread, for a back end that has no MLIR.
 
-use thrust_ir::{CompareOp, Definition, Local, Program, Reduction, TypeId, Value};
+use thrust_ir::{CompareOp, Definition, Program, Reduction, TypeId, Value};
 use thrust_lower::Emitter;
 
 use crate::scalar::{Evaluator, Intrinsics, beats};
-use crate::symbols::{Symbols, slot};
+use crate::symbols::{Symbols, parameter, slot, zeroed};
 use crate::{AxisId, ExprId, ExprKind, Fused, Group, Kind};
 
 /// Gives the group its code for the CPU.
@@ -14,9 +14,7 @@ pub fn add(program: &mut Program, fused: &Fused) {
     let (mut symbols, types) = Symbols::of(program, fused.unit);
     let mut out = Emitter::new(types);
     out.span = fused.span;
-    let parameter = out.add_local(Local::temporary(TypeId::PTR));
-    let parameter = out.local_address(parameter);
-    let slots = out.load(parameter);
+    let slots = parameter(&mut out, TypeId::PTR);
     let mut read = |index: usize, ty: TypeId, is_buffer: bool| {
         let ty = if is_buffer { out.types.pointer(ty) } else { ty };
         let address = slot(&mut out, slots, index, ty);
@@ -67,11 +65,6 @@ fn nest(out: &mut Emitter<'_>, mut at: Evaluator<'_>, axes: &[AxisId], output: V
         at.values[id] = Some(reduce(out, &at, id, axis));
     }
     if group.stores_rows() { each(out, &at, axis, |out, at| store(out, at, None)) } else { store(out, at, None) }
-}
-
-fn zeroed(out: &mut Emitter<'_>, ty: TypeId) -> Value {
-    let zero = out.constant(0, ty);
-    out.variable(zero)
 }
 
 fn reduce(out: &mut Emitter<'_>, around: &Evaluator<'_>, id: ExprId, axis: AxisId) -> Value {

@@ -2,9 +2,9 @@
 
 use index_vec::{IndexVec, index_vec};
 use thrust_ir::{CompareOp, FunctionId, Op, Program, Reduction, TypeId, UnitId, Value};
-use thrust_lower::Emitter;
+use thrust_lower::{Emitter, direct_call};
 
-use crate::symbols::{self, Symbols};
+use crate::symbols::{Symbols, zeroed};
 use crate::{AxisId, ExprId, ExprKind, Group, Linear, Math, Size};
 
 /// The intrinsics that a group needs, declared before an [`Emitter`] borrows the program's types.
@@ -130,7 +130,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Select(a, b, c) => out.select(self.known(a), self.known(b), self.known(c)),
             ExprKind::Math(math, a) => {
                 let declared = self.intrinsics.0.iter().find(|it| it.0 == (math, ty)).expect("it is declared");
-                symbols::call(out, declared.1, vec![self.known(a)], None, ty)
+                out.push(direct_call(declared.1, vec![self.known(a)], None), ty)
             }
             ExprKind::MulAdd(a, b, c) => {
                 let product = out.mul(self.known(a), self.known(b));
@@ -139,7 +139,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Call { function, ref arguments, guard } => {
                 let arguments = arguments.iter().map(|&argument| self.known(argument)).collect();
                 guarded(out, guard.map(|guard| self.known(guard)), ty, |out| {
-                    symbols::call(out, function, arguments, None, ty)
+                    out.push(direct_call(function, arguments, None), ty)
                 })
             }
             ExprKind::Reduce(..) => unreachable!("the caller runs reductions"),
@@ -155,8 +155,7 @@ fn guarded(
     compute: impl FnOnce(&mut Emitter<'_>) -> Value,
 ) -> Value {
     let Some(guard) = guard else { return compute(out) };
-    let zero = out.constant(0, ty);
-    let result = out.variable(zero);
+    let result = zeroed(out, ty);
     out.when(guard, |out| {
         let value = compute(out);
         out.store(result, value);

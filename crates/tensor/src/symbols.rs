@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashMap;
 use thrust_ir::{
-    Call, Callee, Constant, Convention, Definition, Function, FunctionId, Global, GlobalId, IndexVec, MAX_RANK, Op,
-    Program, Signature, Type, TypeId, Types, UnitId, Value,
+    Constant, Definition, Function, FunctionId, Global, GlobalId, IndexVec, Local, MAX_RANK, Op, Program, TypeId,
+    Types, UnitId, Value,
 };
-use thrust_lower::Emitter;
+use thrust_lower::{Emitter, Externals, c_function, direct_call};
 
 /// What has been declared, kept from one function to the next.
 #[derive(Default)]
 pub struct Declared {
-    functions: FxHashMap<String, FunctionId>,
+    externals: Externals,
     constants: FxHashMap<(TypeId, Constant), GlobalId>,
 }
 
@@ -45,9 +45,7 @@ impl<'a> Symbols<'a> {
         result: TypeId,
         definition: Definition,
     ) -> FunctionId {
-        let signature = Signature { parameters: parameters.into(), result, variadic: false, convention: Convention::C };
-        let ty = types.intern(Type::Function(signature));
-        self.functions.push(Function::generated(symbol.into(), ty, definition, self.unit))
+        self.functions.push(c_function(types, self.unit, symbol.into(), parameters.into(), result, definition))
     }
 
     /// Calls an intrinsic of LLVM's or a function of the runtime, as its name says. Pointers lose their types.
@@ -57,14 +55,9 @@ impl<'a> Symbols<'a> {
             None => value,
         };
         let arguments: Vec<Value> = arguments.iter().map(untyped).collect();
-        let function = self.declared.functions.get(name).copied().unwrap_or_else(|| {
-            let parameters: Vec<TypeId> = arguments.iter().map(|&argument| out.ty(argument)).collect();
-            let definition =
-                if name.starts_with("llvm.") { Definition::Intrinsic(name.into()) } else { Definition::Import };
-            let function = self.function(out.types, name, &parameters, result, definition);
-            *self.declared.functions.entry(name.into()).or_insert(function)
-        });
-        call(out, function, arguments, None, result)
+        let parameters = arguments.iter().map(|&argument| out.ty(argument)).collect();
+        let function = self.declared.externals.declare(self.functions, out.types, self.unit, name, parameters, result);
+        out.push(direct_call(function, arguments, None), result)
     }
 
     pub fn global(&mut self, ty: TypeId, value: Constant) -> GlobalId {
@@ -112,31 +105,22 @@ impl<'a> Symbols<'a> {
     }
 }
 
-pub fn call(
-    out: &mut Emitter<'_>,
-    function: FunctionId,
-    arguments: Vec<Value>,
-    destination: Option<Value>,
-    ty: TypeId,
-) -> Value {
-    let call = Call { callee: Callee::Function(function), arguments, variadic_types: Vec::new(), destination };
-    out.push(Op::Call(Box::new(call)), ty)
+/// Adds a parameter to the function, and gives its value.
+pub fn parameter(out: &mut Emitter<'_>, ty: TypeId) -> Value {
+    let local = out.add_local(Local::temporary(ty));
+    let address = out.local_address(local);
+    out.load(address)
+}
+
+/// A new variable that holds 0.
+pub fn zeroed(out: &mut Emitter<'_>, ty: TypeId) -> Value {
+    let zero = out.constant(0, ty);
+    out.variable(zero)
 }
 
 /// The address of a `ty` at the start of one of the 8-byte slots at `base`.
 pub fn slot(out: &mut Emitter<'_>, base: Value, index: usize, ty: TypeId) -> Value {
     bytes_after(out, base, index as u64 * 8, ty)
-}
-
-pub fn fill_with_zeros(out: &mut Emitter<'_>, address: Value) {
-    let ty = out.pointee(address);
-    if out.types.is_aggregate(ty) || out.types.lane(ty) != ty {
-        let (byte, size) = (out.constant(0, TypeId::U8), out.size(out.types.layout(ty).size));
-        out.effect(Op::FillBytes { to: address, byte, size });
-    } else {
-        let zero = out.constant(0, ty);
-        out.store(address, zero);
-    }
 }
 
 /// The address of a `ty` that lies so many bytes after `base`.
@@ -157,9 +141,9 @@ pub fn call_in_memory(out: &mut Emitter<'_>, function: FunctionId, arguments: &[
     let arguments = arguments.iter().map(|&address| as_operand(out, address)).collect();
     match result.filter(|&result| !out.types.is_aggregate(out.pointee(result))) {
         Some(to) => {
-            let value = call(out, function, arguments, None, out.pointee(to));
+            let value = out.push(direct_call(function, arguments, None), out.pointee(to));
             out.store(to, value);
         }
-        None => _ = call(out, function, arguments, result, TypeId::VOID),
+        None => out.effect(direct_call(function, arguments, result)),
     }
 }

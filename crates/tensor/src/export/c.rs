@@ -12,7 +12,7 @@ use thrust_lower::Emitter;
 use super::{Names, header, parameter_names};
 use crate::calls;
 use crate::holders::Holders;
-use crate::symbols::{self, Symbols, fill_with_zeros};
+use crate::symbols::{self, Symbols};
 
 pub struct Library {
     /// What the names of the library's own two functions start with.
@@ -126,7 +126,7 @@ fn wrap(program: &mut Program, entry: &Entry) {
     let places: Vec<Value> = signature.parameters.iter().map(|&ty| parameter(ty)).collect();
     let target = (entry.has_tensors && signature.result != TypeId::VOID).then(|| parameter(TypeId::PTR));
     let result = (signature.result != TypeId::VOID).then(|| out.temporary(signature.result));
-    result.into_iter().for_each(|result| fill_with_zeros(&mut out, result));
+    result.into_iter().for_each(|result| out.store_zero(result));
     symbols.call(&mut out, "thrust_rt_library_enter", &[], TypeId::VOID);
 
     let target = target.map(|target| out.load(target));

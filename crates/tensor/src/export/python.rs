@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use thrust_diagnostics::{Diagnostic, SourceMap};
-use thrust_ir::{Constant, Definition, FunctionId, Layout, Linkage, Local, Op, Program, Type, TypeId, Types, UnitId};
+use thrust_ir::{Constant, Definition, FunctionId, Layout, Linkage, Op, Program, Type, TypeId, Types, UnitId};
 use thrust_lower::Emitter;
 use thrust_lower::host::DeviceOnly;
 
@@ -198,9 +198,7 @@ fn thunk(program: &mut Program, unit: UnitId, function: FunctionId) -> FunctionI
     let (signature, (offsets, _)) = (program.signature(function).clone(), block_layout(program, function));
     let (mut symbols, types) = Symbols::of(program, unit);
     let mut out = Emitter::new(types);
-    let parameter = out.add_local(Local::temporary(TypeId::PTR));
-    let parameter = out.local_address(parameter);
-    let block = out.load(parameter);
+    let block = symbols::parameter(&mut out, TypeId::PTR);
     let all = signature.parameters.iter().chain([&signature.result]).zip(offsets);
     let mut places: Vec<_> = all.map(|(&ty, offset)| symbols::bytes_after(&mut out, block, offset, ty)).collect();
     let result = places.pop().filter(|_| signature.result != TypeId::VOID);

@@ -1,13 +1,13 @@
 //! What all of a group's kernels share: their parameters, and the arithmetic of finding their work.
 
 use thrust_ir::{
-    BinaryOp, CompareOp, Constant, Coordinate, Definition, FunctionId, GpuOp, Kernel, Local, Op, Program, TypeId, Value,
+    BinaryOp, CompareOp, Constant, Coordinate, Definition, FunctionId, GpuOp, Kernel, Op, Program, TypeId, Value,
 };
 use thrust_lower::Emitter;
 
 use super::ITEMS;
 use crate::scalar::{Evaluator, Intrinsics};
-use crate::symbols::Symbols;
+use crate::symbols::{Symbols, parameter};
 use crate::{AxisId, ExprKind, Fused, Group, Size};
 
 pub struct Kernels<'a> {
@@ -87,12 +87,6 @@ impl<'a> Kernels<'a> {
     }
 }
 
-pub fn parameter(out: &mut Emitter<'_>, ty: TypeId) -> Value {
-    let local = out.add_local(Local::temporary(ty));
-    let address = out.local_address(local);
-    out.load(address)
-}
-
 /// An `s32`, as all numbers here are.
 pub fn number(out: &mut Emitter<'_>, number: u32) -> Value {
     out.constant(number.into(), TypeId::S32)
@@ -148,11 +142,6 @@ pub fn accumulate(out: &mut Emitter<'_>, variable: Value, value: Value) -> Value
     let after = out.add(before, value);
     out.store(variable, after);
     after
-}
-
-pub fn zeroed(out: &mut Emitter<'_>, ty: TypeId) -> Value {
-    let zero = out.constant(0, ty);
-    out.variable(zero)
 }
 
 impl<'a> Device<'a> {

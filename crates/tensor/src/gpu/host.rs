@@ -3,8 +3,8 @@
 use thrust_ir::{BinaryOp, Definition, FunctionId, GpuOp, Op, Program, TypeId, Value};
 use thrust_lower::Emitter;
 
-use super::device::{parameter, scalar_type};
-use crate::symbols::{Symbols, slot};
+use super::device::scalar_type;
+use crate::symbols::{Symbols, parameter, slot};
 use crate::{AxisId, Fused, Group, Size};
 
 /// Writes a schedule's launches.

@@ -4,10 +4,11 @@
 use thrust_ir::{BinaryOp, CompareOp, Coordinate, GpuOp, Op, TypeId, Value};
 use thrust_lower::Emitter;
 
-use super::device::{Device, Kernels, barrier, clamp, compose, coordinate, divide_by, element, number, zeroed};
+use super::device::{Device, Kernels, barrier, clamp, compose, coordinate, divide_by, element, number};
 use super::host::{Launcher, divide_up};
 use super::{ITEMS, axes_except, known_count, reduce};
 use crate::scalar::Evaluator;
+use crate::symbols::zeroed;
 use crate::{AxisId, ExprId, Group, Product, Size};
 
 /// Items along each side of a workgroup.

@@ -7,12 +7,13 @@ use thrust_ir::{BinaryOp, CompareOp, Coordinate, Op, Reduction, TypeId, Value};
 use thrust_lower::Emitter;
 
 use super::device::{
-    Device, Kernels, accumulate, barrier, clamp, compose, coordinate, divide, divide_by, element, least, number, zeroed,
+    Device, Kernels, accumulate, barrier, clamp, compose, coordinate, divide, divide_by, element, least, number,
 };
 use super::host::{Host, Launcher, divide_up, long};
 use super::reducer::{PARTIAL_BYTES, Reducer, State};
 use super::{ITEMS, axes_except, known_count, reads_along};
 use crate::scalar::Evaluator;
+use crate::symbols::zeroed;
 use crate::{AxisId, ExprId, Group};
 
 /// A lane gets at least so many elements of a part, and at most so many.

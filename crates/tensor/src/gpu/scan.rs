@@ -3,11 +3,12 @@
 use thrust_ir::{BinaryOp, Collective, Coordinate, GpuOp, Op, Value};
 use thrust_lower::Emitter;
 
-use super::device::{Device, Kernels, accumulate, clamp, compose, coordinate, number, zeroed};
+use super::device::{Device, Kernels, accumulate, clamp, compose, coordinate, number};
 use super::host::{Launcher, divide_up};
 use super::{ITEMS, axes_except, known_count, reads_along};
 use crate::AxisId;
 use crate::scalar::Evaluator;
+use crate::symbols::zeroed;
 
 /// The longest line for one item, where the elements lie along it and where they lie across.
 const MAX_SHORT: [u64; 2] = [64, 4096];

@@ -18,7 +18,7 @@ use crate::formula::Formulas;
 use crate::graph::{Graph, NodeId};
 use crate::holders::Holders;
 use crate::places::{self, Lifetimes};
-use crate::symbols::{Declared, Symbols, as_operand, fill_with_zeros};
+use crate::symbols::{Declared, Symbols, as_operand};
 use crate::{Fused, Group, stretches};
 
 /// What `std::gpu` calls after a fault.
@@ -143,7 +143,7 @@ impl<'a> Host<'a, '_> {
         owners.extend(&self.slots);
         self.out().span = Span::NONE;
         let arguments = holding.iter().filter(|local| local.index() < parameters).count();
-        owners[arguments..].iter().chain(&self.result).for_each(|&owner| fill_with_zeros(&mut self.code.out, owner));
+        owners[arguments..].iter().chain(&self.result).for_each(|&owner| self.code.out.store_zero(owner));
         self.out().place_block(exit, inner);
         owners.into_iter().for_each(|owner| self.clear(owner));
         let (result, out) = (self.result, self.out());

@@ -5,7 +5,6 @@ use thrust_ir::{Call, Callee, LocalId, Op, TypeId, Value};
 use super::{EXIT_ON_FAULT, Host};
 use crate::extent::Poly;
 use crate::graph::{NodeId, Operation};
-use crate::symbols::fill_with_zeros;
 
 impl Host<'_, '_> {
     pub(super) fn is_tensor(&self, ty: TypeId) -> bool {
@@ -35,7 +34,7 @@ impl Host<'_, '_> {
 
     pub(super) fn take_from(&mut self, address: Value) -> Value {
         let tensor = self.out().load(address);
-        fill_with_zeros(self.out(), address);
+        self.out().store_zero(address);
         tensor
     }
 
