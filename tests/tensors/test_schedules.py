@@ -18,6 +18,11 @@ def with_nans(a):
     return np.where(a > 3.5, np.nan, a)
 
 
+SOFTMAX = """fn softmax(x: Tensor[f32]) Tensor[f32] {
+    var e := tensor::exp(x - tensor::max(x, -1));
+    return e / tensor::sum(e, -1);
+}
+"""
 NANS = "tensor::select(a > 3.5, tensor::sqrt(-a), a)"
 PRODUCTS = [
     ((1, 70), (70, 300)),
@@ -37,14 +42,33 @@ CASES = {
         [(a[::-1], b[::-1]) for a, b in PRODUCTS],
     ),
     "dots": ("tensor::matmul(a, tensor::transpose(b))", lambda a, b: a @ b.T, [(a, b[::-1]) for a, b in PRODUCTS]),
+    "shallow_product": ("tensor::matmul(a, b) - 1.0", lambda a, b: a @ b - 1, [((300, 90), (90, 1500))]),
+    "covariance": (
+        "tensor::matmul(tensor::transpose(a), a) + b",
+        lambda a, b: a.T @ a + b,
+        [(shape, shape[1:]) for shape in [(0, 5), (3, 2), (40, 70), (9000, 30), (700, 333)]],
+    ),
+    "gram_matrices": (
+        "tensor::matmul(a, tensor::permute(a, 0, 2, 1))",
+        lambda a: a @ a.transpose(0, 2, 1),
+        [((30, 7, 9),), ((1, 200, 1100),), ((2, 192, 130),)],
+    ),
     "batches": ("tensor::matmul(a, b)", np.matmul, [((500, 4, 3), (500, 3, 5)), ((3, 50, 40), (3, 40, 33))]),
     "transposed": ("tensor::transpose(a) * 2.0", lambda a: a.T * 2, MATRICES),
-    "scaled": ("a * b", np.multiply, [((70000, 3), (3,)), ((7, 1), (1,)), ((50, 37), (37,))]),
+    "scaled": ("a * b", np.multiply, [((70000, 3), (3,)), ((7, 1), (1,)), ((9, 8), (8,)), ((50, 37), (37,))]),
+    "woven": ("tensor::permute(a, 1, 2, 0) * b", lambda a, b: a.transpose(1, 2, 0) * b, [((3, 101, 203), (3,))]),
+    "woven_in_place": (
+        "tensor::tanh(tensor::cumsum(a, 0) * b)",
+        lambda a, b: np.tanh(a.cumsum(0) * b),
+        [((99, 5), (5,))],
+    ),
+    "unwoven": ("tensor::permute(a, 2, 0, 1)", lambda a: a.transpose(2, 0, 1), [((301, 203, 3),)]),
     "padded": ("tensor::pad(a, 1, 19, 2, 7.0)", lambda a: np.pad(a, ((0, 0), (19, 2)), constant_values=7), MATRICES),
-    "softmax": (
-        "tensor::exp(a - tensor::max(a, 1)) / tensor::sum(tensor::exp(a - tensor::max(a, 1)), 1)",
-        softmax,
-        MATRICES,
+    "softmax_of_rows": ("softmax(a)", softmax, MATRICES),
+    "short_softmax_in_place": (
+        "softmax(tensor::cumsum(a, 0) * 0.01 + softmax(a))",
+        lambda a: softmax(a.cumsum(0) * 0.01 + softmax(a)),
+        [((70, 16),), ((70, 17),), ((1001, 10),)],
     ),
     "column_variance": (
         "tensor::mean((a - tensor::mean(a, 0)) * (a - tensor::mean(a, 0)), 0)",
@@ -70,7 +94,8 @@ def function(name, expression, shapes, extent):
 def source(fixed):
     """Each case with run-time extents, and those that are `fixed` with constant ones too."""
     loose = [function(name, case[0], case[2][-1], lambda _: "_") for name, case in CASES.items()]
-    return "".join(loose + [function(f"fixed_{name}", CASES[name][0], CASES[name][2][-1], str) for name in fixed])
+    constant = [function(f"fixed_{name}", CASES[name][0], CASES[name][2][-1], str) for name in fixed]
+    return SOFTMAX + "".join(loose + constant)
 
 
 def check(module):
@@ -90,7 +115,7 @@ def check(module):
 
 @pytest.mark.parametrize("cpu", ["native", "x86-64", "x86-64-v3"])
 def test_schedules_agree_with_numpy_on_any_number_of_threads(thrustc, cpu):
-    text = source(CASES if cpu == "native" else ["product"])
+    text = source(CASES if cpu == "native" else ["product", "woven"])
     module = thrustc.module("schedules_" + cpu.replace("-", "_"), text, ["-cpu", cpu, "--devices", "cpu"])
     environment = {**os.environ, "THRUST_THREADS": "1", "PYTHONPATH": str(thrustc.folder)}
     assert subprocess.check_output([sys.executable, __file__, module.__name__], env=environment, text=True) == check(
@@ -120,6 +145,14 @@ def test_neon_has_a_product_of_its_own(thrustc):
     assert assembly.count("fmla") >= 24
 
 
+def test_what_follows_a_product_leaves_its_sums_in_registers(thrustc):
+    text = function("run", "tensor::erf(tensor::tanh(tensor::matmul(a, b)))", [(96, 512), (512, 256)], str)
+    assembly = thrustc("-O1", "--devices", "cpu", "-cpu", "x86-64-v4", "-print", "asm", thrustc.write("fused", text))
+    loops = [block for block in assembly.split(".LBB") if block.count("vfmadd231ps") >= 24 and "vdivps" not in block]
+    assert loops
+    assert not any("Spill" in block or "Reload" in block for block in loops)
+
+
 def test_a_large_output_is_whole(thrustc):
     module = thrustc.module(
         "large", "fn run(a: Tensor[f32; _, 1], b: Tensor[f32; _]) Tensor[f32] @public { return a + b; }"
@@ -130,9 +163,8 @@ def test_a_large_output_is_whole(thrustc):
 
 @pytest.mark.parametrize("stage", ["mlir", "mlir-affine", "mlir-llvm"])
 def test_mlir_opt_reads_each_stage(thrustc, stage):
-    path = thrustc.write(
-        "stages", "".join(function(name, CASES[name][0], CASES[name][2][-1], str) for name in ("product", "softmax"))
-    )
+    functions = [function(name, CASES[name][0], CASES[name][2][-1], str) for name in ("product", "softmax_of_rows")]
+    path = thrustc.write("stages", SOFTMAX + "".join(functions))
     text = thrustc("--devices", "cpu", "-print", stage, path)
     assert ("affine.for" in text) == (stage != "mlir-llvm")
     subprocess.run(["mlir-opt-22", "-o", os.devnull], input=text, text=True, check=True)

@@ -35,7 +35,7 @@ pub struct Group {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// All loops are independent. The output may be the very buffer of an input that is read only at
-    /// [`Group::index`], so each element is computed once. No other kind shares its output.
+    /// [`Group::index`], so each element is computed once. So may that of a `Reduce` that stores rows.
     Elementwise,
     /// Every [`ExprKind::Reduce`] runs over `axis`, and may use earlier ones. If [`Group::index`] uses `axis` too, as
     /// in a softmax, it is the last axis, and a final pass over it stores a whole row.

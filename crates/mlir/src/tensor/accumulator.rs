@@ -81,7 +81,7 @@ impl Accumulator {
 impl<'c> Pass<'c> {
     pub fn new(frame: &Frame<'c>, reductions: &[ExprId]) -> Pass<'c> {
         let axis = frame.reducing_axis().expect("a group with reductions has their axis");
-        let is_long = frame.known_extent(axis).is_none_or(|extent| extent > LONGEST_NARROW_SUM);
+        let is_long = frame.bound(axis).is_none_or(|extent| extent > LONGEST_NARROW_SUM);
         let member = |&id: &ExprId| {
             let (reduction, operand) = frame.reduction(id)?;
             let element = frame.element(if reduction == Reduction::Sum { id } else { operand });

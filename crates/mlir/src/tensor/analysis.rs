@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use thrust_ir::{BinaryOp, Program, Reduction};
-use thrust_tensor::{AxisId, ExprId, ExprKind, Group, Linear, Math, Size};
+use thrust_tensor::{AxisId, ExprId, ExprKind, Group, Kind, Linear, Math, Size};
 
 use super::Vectors;
 use super::element::Element;
@@ -21,6 +21,8 @@ pub struct Subject<'c> {
     pub group: &'c Group,
     pub program: &'c Program,
     pub vectors: Vectors,
+    /// An axis whose extent is known only at run time, and the most that it can be in this version of the code.
+    pub short: Option<(AxisId, i64)>,
 }
 
 impl Deref for Subject<'_> {
@@ -38,6 +40,26 @@ impl<'c> Subject<'c> {
 
     pub fn known_extent(self, axis: AxisId) -> Option<i64> {
         if let Size::Const(extent) = self.axes[axis] { Some(extent) } else { None }
+    }
+
+    /// What the extent is known not to exceed.
+    pub fn bound(self, axis: AxisId) -> Option<i64> {
+        self.known_extent(axis).or(self.short.filter(|short| short.0 == axis).map(|short| short.1))
+    }
+
+    /// A contiguous axis of a run-time extent, and up to which extent it deserves code of its own. Loops and long
+    /// vectors would cost more than the work on such rows, which those of points in space or of classes are.
+    pub fn possibly_short(self) -> Option<(AxisId, i64)> {
+        let all = self.needed(self.roots(), |_| false);
+        let lanes = self.register_lanes(&all, self.element(self.value));
+        let (index, most) = match self.kind {
+            Kind::Elementwise => (&self.group.index, (lanes / 2).max(4)),
+            Kind::Reduce { .. } => (self.leading_loads(&all).first()?.1, lanes),
+            _ => return None,
+        };
+        let axis = index.strides.iter().find(|term| term.1 == Size::Const(1))?.0;
+        let suits = self.axes.len() > 1 && self.known_extent(axis).is_none() && self.vectors.masks_loads(Element::S32);
+        suits.then_some((axis, most))
     }
 
     pub fn reduction(self, id: ExprId) -> Option<(Reduction, ExprId)> {
@@ -65,6 +87,21 @@ impl<'c> Subject<'c> {
 
     pub fn load_index(self, id: ExprId) -> Option<&'c Linear> {
         if let ExprKind::Load { index, .. } = &self.group.exprs[id].kind { Some(index) } else { None }
+    }
+
+    /// Of those expressions, the loads that read a new element in every round, and that no other runs ahead of.
+    pub fn leading_loads(self, exprs: &[ExprId]) -> Vec<(usize, &'c Linear)> {
+        let is_fresh = |index: &Linear| index.lookups.is_empty() && index.strides.len() == self.axes.len();
+        let load = |&id: &ExprId| match &self.group.exprs[id].kind {
+            ExprKind::Load { input, index, .. } if is_fresh(index) => Some((*input, index)),
+            _ => None,
+        };
+        let loads: Vec<_> = exprs.iter().filter_map(load).collect();
+        let leads = |first: &(usize, &Linear), second: &(usize, &Linear)| {
+            (first.0, &first.1.strides) == (second.0, &second.1.strides)
+                && matches!((first.1.offset, second.1.offset), (Size::Const(first), Size::Const(second)) if first > second)
+        };
+        loads.iter().filter(|load| !loads.iter().any(|other| leads(other, load))).copied().collect()
     }
 
     /// What one round of a loop over `axis` computes for `roots`. Reductions are done by then.
@@ -104,6 +141,6 @@ impl<'c> Subject<'c> {
     /// The most lanes up to `wanted` that the axis can fill.
     pub fn fitting_lanes(self, axis: AxisId, wanted: i64) -> i64 {
         let fitting = |extent: i64| (extent.max(2) as u64).next_power_of_two() as i64;
-        self.known_extent(axis).map_or(wanted, |extent| fitting(extent.min(wanted)))
+        self.bound(axis).map_or(wanted, |extent| fitting(extent.min(wanted)))
     }
 }

@@ -11,6 +11,7 @@ use melior::ir::{AffineExpr, AffineMap, BlockLike, BlockRef, OperationRef, Regio
 use mlir_sys::MlirOperation;
 
 use super::Vectors;
+use super::memory::Address;
 use super::number::{Int, IntoInt, Range};
 use crate::builder::{Builder, Pending, Value, map_attribute};
 
@@ -89,6 +90,29 @@ impl<'c> Code<'c> {
         let call = self.op("llvm.call", arguments).segments(&[arguments.len(), 0]);
         let call = call.with("op_bundle_sizes", DenseI32ArrayAttribute::new(self.context, &[]));
         call.with("callee", FlatSymbolRefAttribute::new(self.context, name)).values(result.as_slice()).pop()
+    }
+
+    /// Runs `body` in a function of its own, with these values as it has them. A number that is known stays so.
+    pub fn apart<const A: usize, const N: usize>(
+        &'c self,
+        stem: &str,
+        addresses: [Address<'c>; A],
+        numbers: [Int<'c>; N],
+        body: impl FnOnce([Address<'c>; A], [Int<'c>; N]),
+    ) {
+        let unknown = numbers.iter().filter(|number| number.known().is_none()).map(|number| number.value());
+        let arguments: Vec<_> = addresses.iter().map(|address| address.pointer).chain(unknown).collect();
+        let name = self.fresh_symbol(stem);
+        self.define(&name, Linkage::Internal, &types_of(&arguments), |parameters| {
+            let mut parameters = parameters.iter().copied();
+            let mut next = || parameters.next().expect("each argument has a parameter");
+            let addresses = addresses.map(|address| self.address(next(), address.element));
+            body(
+                addresses,
+                numbers.map(|number| if number.known().is_some() { number } else { self.computed(next()) }),
+            );
+        });
+        self.call(&name, &arguments, None);
     }
 
     pub fn query(&self, name: &str, arguments: &[Value<'c>], result: Type<'c>) -> Value<'c> {

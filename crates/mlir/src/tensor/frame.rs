@@ -18,6 +18,8 @@ pub struct Frame<'c> {
     pub output: Address<'c>,
     pub inputs: Vec<Address<'c>>,
     pub scalars: Vec<Value<'c>>,
+    /// In a task, the one of the same job that this thread ran last. Otherwise, or if there was none, -1.
+    pub previous_task: Int<'c>,
 }
 
 impl<'c> Deref for Frame<'c> {
@@ -36,7 +38,8 @@ impl<'c> Frame<'c> {
         let inputs = subject.inputs.iter().enumerate().map(|(input, &ty)| buffer(subject.input_slot(input), ty));
         let scalar = |(scalar, &ty)| slots.at(subject.scalar_slot(scalar) as i64).of(element(ty)).load();
         let (inputs, scalars) = (inputs.collect(), subject.scalars.iter().enumerate().map(scalar).collect());
-        Frame { code, subject, slots, output: buffer(Group::OUTPUT_SLOT, subject.output_type()), inputs, scalars }
+        let output = buffer(Group::OUTPUT_SLOT, subject.output_type());
+        Frame { code, subject, slots, output, inputs, scalars, previous_task: code.int(-1) }
     }
 
     pub fn size(&self, size: Size) -> Int<'c> {
@@ -74,7 +77,8 @@ impl<'c> Frame<'c> {
         let (name, number) = (code.fresh_symbol(&format!("{}.task", self.symbol)), code.ty(Element::S64, None));
         code.define(&name, Linkage::Internal, &[code.pointer_type(), number, number], |arguments| {
             let context = code.address(arguments[0], Element::S64);
-            let frame = Frame::new(code, self.subject, context.load_pointer());
+            let previous_task = code.computed(arguments[2]);
+            let frame = Frame { previous_task, ..Frame::new(code, self.subject, context.load_pointer()) };
             task(&frame, code.computed(arguments[1]), shared.map(|_| context.at(1).load_pointer()));
         });
         let context = code.address(code.stack(16), Element::S64);

@@ -7,6 +7,7 @@ use thrust_ir::{BinaryOp, CompareOp};
 use super::code::Code;
 use super::element::{Element, lanes_of, vector_type};
 use super::number::{Condition, Int, IntoInt};
+use super::traffic::Traffic;
 use crate::builder::{Pending, Value};
 
 pub const LINE_BYTES: i64 = 64;
@@ -114,6 +115,11 @@ impl<'c> Address<'c> {
         self.code.computed(self.code.op("llvm.ptrtoint", &[self.pointer]).value(self.code.ty(Element::S64, None)))
     }
 
+    pub fn differs_from(self, other: Address<'c>) -> Condition<'c> {
+        let [own, other] = [self, other].map(|address| address.number().value());
+        self.code.condition(self.code.compare(CompareOp::NotEqual, Element::S64, own, other))
+    }
+
     /// The elements from here to the start of a cache line.
     pub fn before_line(self) -> Int<'c> {
         (self.code.int(LINE_BYTES) - self.number() % LINE_BYTES) % LINE_BYTES / self.element.bytes()
@@ -201,12 +207,18 @@ impl<'c> Address<'c> {
         }
     }
 
-    /// Stores past the caches if `wanted` holds and the vector fills whole cache lines. The atomic operation with
+    /// Stores past the caches if that is wanted and the vector fills whole cache lines. The atomic operation with
     /// which a thread takes its next task orders such stores before the end of the job.
-    pub fn stream_lanes(self, value: Value<'c>, lanes: Lanes<'c>, wanted: Condition<'c>) {
+    pub fn store_in_bulk(self, value: Value<'c>, lanes: Lanes<'c>, Traffic { streams, ahead }: Traffic<'c>) {
         let code = self.code;
-        if wanted.known() == Some(false) || lanes.count * self.element.bytes() < code.vectors.bytes() {
-            return self.store_lanes(value, lanes);
+        let plain = || {
+            if !ahead.is(0) {
+                self.at(streams.choose(0, ahead)).prefetch(lanes.count, Cache::First);
+            }
+            self.store_lanes(value, lanes);
+        };
+        if streams.known() == Some(false) || lanes.count * self.element.bytes() < code.vectors.bytes() {
+            return plain();
         }
         let is_whole = lanes.mask.map_or(code.fact(true), |mask| code.condition(code.test(mask, true)));
         let stream = || {
@@ -214,17 +226,23 @@ impl<'c> Address<'c> {
             let store = code.op("llvm.store", &[self.encode(value, Some(lanes.count)), self.pointer]);
             store.with("alignment", alignment).with("nontemporal", Attribute::unit(code.context)).finish();
         };
-        (wanted & (self.number() % code.vectors.bytes()).less(1) & is_whole)
-            .branch(stream, || self.store_lanes(value, lanes));
+        (streams & (self.number() % code.vectors.bytes()).less(1) & is_whole).branch(stream, plain);
     }
 
     /// Asks for the cache lines of that many elements, which may lie outside any buffer.
-    pub fn prefetch(self, count: i64) {
+    pub fn prefetch(self, count: i64, cache: Cache) {
         let number = |number| IntegerAttribute::new(self.code.integer_type(32), number);
-        let (for_reading, into_all_levels, as_data) = (number(0), number(3), number(1));
+        let (for_reading, locality, as_data) = (number(0), number(cache as i64), number(1));
         for offset in (0..count).step_by((LINE_BYTES / self.element.bytes()) as usize) {
             let prefetch = self.code.op("llvm.intr.prefetch", &[self.at(offset).pointer]);
-            prefetch.with("rw", for_reading).with("hint", into_all_levels).with("cache", as_data).finish();
+            prefetch.with("rw", for_reading).with("hint", locality).with("cache", as_data).finish();
         }
     }
+}
+
+/// How near the processor a prefetch brings its line, as LLVM numbers it.
+#[derive(Clone, Copy)]
+pub enum Cache {
+    Second = 2,
+    First = 3,
 }

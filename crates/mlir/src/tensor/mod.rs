@@ -2,7 +2,8 @@
 //!
 //! | Group | Schedule |
 //! |---|---|
-//! | element by element, and reductions along rows | [`nest`] |
+//! | element by element, and reductions along rows | [`nest`], with [`rows`] for several passes |
+//! | element by element, with a short last axis | [`weave`] |
 //! | reductions down columns, or along a few long rows | [`spread`] |
 //! | products | [`matmul`] |
 //! | running sums and scatters | [`serial`] |
@@ -18,10 +19,13 @@ mod nest;
 mod number;
 mod point;
 mod reduce;
+mod rows;
 mod serial;
 mod spread;
 mod tiling;
+mod traffic;
 mod transpose;
+mod weave;
 
 use melior::ir::Location;
 use thrust_ir::Program;
@@ -31,6 +35,7 @@ use self::analysis::Subject;
 use self::code::{Code, Linkage};
 use self::element::Element;
 use self::frame::Frame;
+use crate::passes::Step;
 use crate::{Context, Message, Module, passes};
 
 /// A processor's vector instructions.
@@ -100,7 +105,11 @@ pub fn schedule<'c>(
     for &(symbol, group) in groups {
         let name = if version == Version::Only(vectors) { symbol.to_owned() } else { vectors.version_of(symbol) };
         code.define(&name, Linkage::Hidden, &[code.pointer_type()], |slots| {
-            emit(&Frame::new(code, Subject { symbol, group, program, vectors }, slots[0]));
+            let subject = Subject { symbol, group, program, vectors, short: None };
+            let frame = Frame::new(code, subject, slots[0]);
+            let short = subject.possibly_short();
+            let is_short = short.map_or(code.fact(false), |(axis, most)| frame.extent(axis).at_most(most));
+            is_short.branch(|| emit(&Frame::new(code, Subject { short, ..subject }, slots[0])), || emit(&frame));
         });
         if version == Version::OneOfX86(X86_VERSIONS[0]) {
             dispatch(code, symbol);
@@ -132,11 +141,14 @@ fn dispatch<'c>(code: &'c Code<'c>, symbol: &str) {
     });
 }
 
-/// Folds constants, and removes what repeats or is not used.
+/// Removes what repeats or is not used. The schedules have folded their constants, so canonicalising would only take time.
 pub fn simplify(module: &mut Module<'_>) -> Result<(), Message> {
-    module.run(&[passes::CANONICALIZE.on_module(), passes::CSE.on_module()], &mut ())
+    module.run(&[passes::CSE.on_module()], &mut ())
 }
 
 pub fn to_llvm_dialect(module: &mut Module<'_>) -> Result<(), Message> {
-    module.run(&passes::TO_LLVM, &mut ())
+    // The schedules use no `memref`, `index` or `func`, and each pass takes time to set up.
+    let is_needed =
+        |step: &Step| !["memref", "index", "func"].iter().any(|dialect| step.pass.argument.contains(dialect));
+    module.run(&passes::TO_LLVM.into_iter().filter(is_needed).collect::<Vec<_>>(), &mut ())
 }

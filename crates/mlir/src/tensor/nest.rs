@@ -3,23 +3,19 @@
 use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
 
 use super::analysis::{HEAVY_COST, Subject};
-use super::element::Element;
 use super::frame::Frame;
-use super::memory::{LINE_BYTES, Lanes, Scratch};
-use super::number::{Condition, Int, Range};
+use super::memory::LINE_BYTES;
+use super::number::{Int, Range};
 use super::point::{Point, Sweep, View};
 use super::spread::Finished;
 use super::tiling::{Tile, Tiling, task_work};
-use super::{reduce, transpose};
+use super::traffic::Traffic;
+use super::{reduce, rows, transpose, weave};
 
 /// A transposed input is turned round in blocks. They are long where they are read, and short where they are written.
 const TURNED_ROWS: i64 = 256;
 const TURNED_BYTES: i64 = 128;
-/// An output of this size would push itself and the inputs out of the last cache.
-const STREAMED_BYTES: i64 = 10 << 20;
 const SHORTEST_ALIGNED_ROW: i64 = 256;
-/// Rows that turn out to be this short, as those of points in space are, get vectors to match.
-const SHORT_ROW: i64 = 4;
 const MOST_TURNED_LOADS: usize = 4;
 
 /// The axis along which the output is contiguous, or else its last.
@@ -78,6 +74,9 @@ struct Nest {
 }
 
 pub fn emit<'c>(frame: &Frame<'c>, vector: Option<AxisId>, finished: Option<Finished<'c>>) {
+    if let Some(weave) = vector.and_then(|axis| weave::Weave::find(frame.subject, axis)) {
+        return weave.emit(frame);
+    }
     let reduces = finished.is_none() && frame.reducing_axis().is_some();
     let turned = vector.filter(|_| !reduces).and_then(|axis| Turned::find(frame.subject, axis));
     let mut axes = frame.stored_axes();
@@ -117,17 +116,19 @@ impl Nest {
             uncut.retain(|&axis| axis != turned.axis);
             rounds = rounds / frame.extent(turned.axis).min(TURNED_ROWS).max(1);
         }
+        if let Some(axis) = self.sweep.and_then(|sweep| weave::unwoven_axis(frame.subject, sweep.axis)) {
+            uncut.retain(|&other| other != axis);
+            rounds = rounds / frame.extent(axis);
+        }
         tiling.cut_all(frame, &uncut, rounds, unit);
         tiling
     }
 
     fn run<'c>(&self, mut point: Point<'_, 'c>, tile: &Tile<'c>) {
         let (frame, roots) = (point.frame, point.frame.roots());
-        if let Some(k) =
-            frame.reducing_axis().filter(|&k| self.reduces && self.sweep.is_none_or(|sweep| sweep.axis == k))
-        {
-            keep_rows(&mut point, k);
-        }
+        let row_axis =
+            frame.reducing_axis().filter(|&k| self.reduces && self.sweep.is_none_or(|sweep| sweep.axis == k));
+        row_axis.into_iter().for_each(|k| rows::prepare(&mut point, k));
         let Some(sweep) = self.sweep else {
             if let Some((&last, outer)) =
                 self.axes.split_last().filter(|_| self.reduces && reduce::suits_rows_abreast(frame.subject))
@@ -137,34 +138,21 @@ impl Nest {
             }
             return point.nest(&self.axes, tile, &roots, &|mut point| store(&mut point));
         };
-        point.streams = streams(frame);
+        point.traffic = if self.turned.is_some() { Traffic::in_blocks(frame) } else { Traffic::in_order(frame) };
         let columns = tile.range(frame, sweep.axis);
         let outer = &self.axes[..self.axes.len() - 1 - usize::from(self.turned.is_some())];
-        let usual = || {
-            point.clone().nest(outer, tile, &roots, &|point| match &self.turned {
-                None => store_row(&point, sweep, columns),
-                Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
-                    columns.blocks(turned.columns, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
-                }),
+        if let Some((&last, outer)) = outer.split_last().filter(|_| row_axis.is_some()) {
+            return point.nest(outer, tile, &roots, &|point| {
+                rows::run(&point, (last, tile.range(frame, last)), |point| store_row(&point, sweep, columns));
             });
-        };
-        let short = || {
-            let lanes = Lanes::first(frame.code, SHORT_ROW, frame.extent(sweep.axis));
-            point.clone().nest(outer, tile, &roots, &|point| {
-                let mut point = point.along(sweep.axis, frame.code.int(0), lanes);
-                point.streams = frame.code.fact(false);
-                store(&mut point);
-            });
-        };
-        let is_plain = !outer.is_empty() && frame.reducing_axis().is_none() && self.turned.is_none();
-        let may_be_short = is_plain && sweep.lanes > SHORT_ROW && frame.known_extent(sweep.axis).is_none();
-        (frame.code.fact(may_be_short) & frame.extent(sweep.axis).at_most(SHORT_ROW)).branch(short, usual);
+        }
+        point.nest(outer, tile, &roots, &|point| match &self.turned {
+            None => store_row(&point, sweep, columns),
+            Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
+                columns.blocks(turned.columns, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
+            }),
+        });
     }
-}
-
-/// Whether the output is too large for the caches.
-pub fn streams<'c>(frame: &Frame<'c>) -> Condition<'c> {
-    frame.code.int(STREAMED_BYTES).at_most(frame.volume(&frame.stored_axes()) * frame.output.element.bytes())
 }
 
 /// Only whole cache lines can be streamed, so what comes before a row's first is stored apart.
@@ -174,11 +162,15 @@ fn store_row<'c>(point: &Point<'_, 'c>, sweep: Sweep, columns: Range<'c>) {
         |size| matches!(size, Size::Const(count) if count * frame.output.element.bytes() % LINE_BYTES == 0);
     let is_aligned = is_whole_lines(index.offset)
         && index.strides.iter().all(|&(axis, stride)| axis == sweep.axis || is_whole_lines(stride));
-    let is_short = frame.known_extent(sweep.axis).is_some_and(|extent| extent < SHORTEST_ALIGNED_ROW);
-    if is_aligned || is_short || point.streams.known() == Some(false) {
-        return point.sweep(sweep, columns, |mut point| store(&mut point));
+    let is_short = frame.bound(sweep.axis).is_some_and(|extent| extent < SHORTEST_ALIGNED_ROW);
+    let store = |mut point: Point<'_, 'c>| {
+        read_ahead(&point, sweep.axis);
+        store(&mut point);
+    };
+    if is_aligned || is_short || point.traffic.streams.known() == Some(false) {
+        return point.sweep(sweep, columns, store);
     }
-    let wanted = point.streams & frame.code.int(SHORTEST_ALIGNED_ROW).at_most(columns.length());
+    let wanted = point.traffic.streams & frame.code.int(SHORTEST_ALIGNED_ROW).at_most(columns.length());
     let head = point.at(sweep.axis, columns.start).locate(frame.output, index).before_line();
     let middle = columns.start + wanted.choose(head, 0);
     // A loop over the two parts keeps the code from doubling.
@@ -186,25 +178,23 @@ fn store_row<'c>(point: &Point<'_, 'c>, sweep: Sweep, columns: Range<'c>) {
     frame.code.each(parts, 1, |part| {
         let is_head = part.less(1);
         let range = Range { start: is_head.choose(columns.start, middle), end: is_head.choose(middle, columns.end) };
-        point.sweep(Sweep { is_regular: false, ..sweep }, range, |mut point| store(&mut point));
+        point.sweep(Sweep { is_regular: false, ..sweep }, range, store);
     });
+}
+
+/// Asks for what the loads will read a little further along the vectors.
+pub fn read_ahead(point: &Point<'_, '_>, axis: AxisId) {
+    let frame = point.frame;
+    // Before a row is stored, its passes have read it.
+    if !point.traffic.ahead.is(0) && frame.reducing_axis().is_none() {
+        point.prefetch(&frame.round(&frame.roots(), axis), axis, point.traffic.ahead);
+    }
 }
 
 pub fn store(point: &mut Point<'_, '_>) {
     point.prepare(&point.frame.roots());
     let value = point.value(point.frame.value);
     point.store(value);
-}
-
-fn keep_rows(point: &mut Point<'_, '_>, k: AxisId) {
-    let (frame, kept) = (point.frame, reduce::worth_keeping(point.frame.subject, k));
-    if !kept.is_empty() {
-        // There is room for whole vectors, which loads can follow sooner than masked ones.
-        let length = frame.extent(k).round_up(256);
-        let rows = frame.code.scratch(Scratch::Results, Element::S64, length * kept.len() as i64);
-        point.kept =
-            (0..).zip(kept).map(|(row, id): (i64, _)| (id, rows.at(length * row).of(frame.element(id)))).collect();
-    }
 }
 
 fn turned_block<'c>(mut point: Point<'_, 'c>, turned: &Turned, sweep: Sweep, rows: Range<'c>, columns: Range<'c>) {

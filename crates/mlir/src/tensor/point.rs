@@ -7,9 +7,10 @@ use thrust_tensor::{Axes, AxisId, ExprId, ExprKind, Linear};
 
 use super::element::{Element, lanes_of};
 use super::frame::Frame;
-use super::memory::{Address, Lanes};
-use super::number::{Condition, Int, Range};
+use super::memory::{Address, Cache, LONGEST_SHUFFLED_STRIDE, Lanes};
+use super::number::{Int, Range};
 use super::tiling::Tile;
+use super::traffic::Traffic;
 use crate::builder::Value;
 
 /// Working memory that holds an expression's values.
@@ -30,8 +31,9 @@ pub struct Point<'f, 'c> {
     views: Vec<Option<Rc<View<'c>>>>,
     /// Where a pass over a row leaves what later passes would have to compute again.
     pub kept: Vec<(ExprId, Address<'c>)>,
-    /// Whether the output is too large to be worth a place in the caches.
-    pub streams: Condition<'c>,
+    /// How many rows go through each pass before the next pass starts.
+    pub rows_together: Int<'c>,
+    pub traffic: Traffic<'c>,
 }
 
 /// How a loop over an axis uses vectors.
@@ -58,7 +60,8 @@ impl<'f, 'c> Point<'f, 'c> {
             values,
             views,
             kept: Vec::new(),
-            streams: frame.code.fact(false),
+            rows_together: frame.code.int(1),
+            traffic: Traffic::cached(frame),
         }
     }
 
@@ -129,8 +132,13 @@ impl<'f, 'c> Point<'f, 'c> {
         let code = self.frame.code;
         let whole = |position, carried: &[_]| body(self.along(axis, position, Lanes::all(lanes)), carried);
         let partial = |position, count, carried: &[_]| {
-            body(self.along(axis, position, Lanes::first(code, lanes, count)), carried)
+            let mut point = self.along(axis, position, Lanes::first(code, lanes, count));
+            point.traffic.streams = point.traffic.streams & code.fact(always_masked);
+            body(point, carried)
         };
+        if self.frame.short.is_some_and(|short| short.0 == axis && short.1 <= lanes) {
+            return partial(range.start, range.length(), carried);
+        }
         let remainder = if is_regular { self.frame.extent(axis) } else { range.length() } % lanes;
         if remainder.is(0) {
             return code.fold(range, lanes, carried, whole);
@@ -293,16 +301,12 @@ impl<'f, 'c> Point<'f, 'c> {
     }
 
     /// Asks for what those loads will read once the axis is that much further.
-    pub fn prefetch(&self, loads: &[ExprId], axis: AxisId, distance: i64) {
+    pub fn prefetch(&self, loads: &[ExprId], axis: AxisId, distance: Int<'c>) {
         let (ahead, count) =
             (self.at(axis, self.position(axis) + distance), self.lanes().map_or(1, |lanes| lanes.count));
-        for &id in loads {
-            if let ExprKind::Load { input, index, .. } = &self.frame.group.exprs[id].kind
-                && index.lookups.is_empty()
-                && index.strides.len() == self.frame.axes.len()
-                && self.stride(index).is(1)
-            {
-                ahead.locate(self.frame.inputs[*input], index).prefetch(count);
+        for (input, index) in self.frame.leading_loads(loads) {
+            if let Some(stride @ 1..=LONGEST_SHUFFLED_STRIDE) = self.stride(index).known() {
+                ahead.locate(self.frame.inputs[input], index).prefetch(count * stride, Cache::First);
             }
         }
     }
@@ -313,7 +317,7 @@ impl<'f, 'c> Point<'f, 'c> {
         let address = self.locate(self.frame.output, index);
         match self.lanes() {
             Some(lanes) if self.stride(index).is(1) && index.lookups.is_empty() => {
-                address.stream_lanes(value, lanes, self.streams);
+                address.store_in_bulk(value, lanes, self.traffic);
             }
             Some(lanes) => address.store_strided(value, self.stride(index), lanes),
             None => address.store(value),

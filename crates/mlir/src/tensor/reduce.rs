@@ -9,7 +9,7 @@ use super::frame::Frame;
 use super::memory::{Address, Lanes};
 use super::number::Range;
 use super::point::{Point, Sweep, View};
-use super::{nest, spread};
+use super::{nest, spread, traffic};
 use crate::builder::Value;
 
 /// The terms that one lane adds up before they join the total, which keeps a sum as accurate as a pairwise one.
@@ -28,7 +28,7 @@ pub const ROWS_ABREAST: i64 = 4;
 const ABREAST_REGISTERS: i64 = 2;
 
 pub fn emit(frame: &Frame<'_>, k: AxisId) {
-    let (free, extent) = (frame.free_axes(), frame.known_extent(k));
+    let (free, extent) = (frame.free_axes(), frame.bound(k));
     let is_short = extent.is_some_and(|extent| extent <= LONGEST_SHORT_AXIS);
     let axis = vector_axis(frame.subject, k);
     if axis == k || (is_short && frame.stores_rows()) {
@@ -50,7 +50,7 @@ fn vector_axis(subject: Subject<'_>, k: AxisId) -> AxisId {
     let round = subject.round(&subject.operands_of(&subject.passes().concat()), k);
     let lanes = subject.register_lanes(&round, Element::S32);
     let cost = |axis: AxisId| {
-        let extent = subject.known_extent(axis).map_or(1e6, |extent| extent.max(1) as f64);
+        let extent = subject.bound(axis).map_or(1e6, |extent| extent.max(1) as f64);
         let vectors = (extent / lanes as f64).ceil();
         let collapse = if axis == k { COLLAPSE_COST } else { 0.0 };
         (vectors * (1 + subject.cost(&round, axis)) as f64 + collapse) / extent
@@ -79,7 +79,7 @@ pub fn in_place(point: &mut Point<'_, '_>, id: ExprId) {
     for (id, place) in pass.results() {
         point.set(id, code.convert(state[place], elements[place], frame.element(id)));
     }
-    for (id, origin) in kept_by(point, &pass) {
+    for (id, origin) in kept_by(point, &pass.operands()) {
         point.read_from(id, View { origin, strides: vec![(pass.axis, code.int(1))] });
     }
 }
@@ -104,13 +104,18 @@ pub fn sweep_for(subject: Subject<'_>, pass: &Pass<'_>, axis: AxisId) -> Sweep {
     };
     // A short axis would leave most of a long vector empty.
     let may_be_short = subject.passes().len() > 1 && axis == pass.axis;
-    let fills = |count: i64| match subject.known_extent(axis) {
+    let fills = |count: i64| match subject.bound(axis) {
         Some(extent) => extent % (count * lanes) == 0 || extent > 4 * count * lanes,
         None => count == 2 || !may_be_short,
     };
     lanes *= [4, 2].into_iter().find(|&count| count <= registers && fills(count)).unwrap_or(1);
     let lanes = subject.fitting_lanes(axis, lanes);
     Sweep { axis, lanes, always_masked: cost >= HEAVY_COST && subject.vectors.has_mask_registers(), is_regular: true }
+}
+
+/// The longest vector of any pass along a row.
+pub fn most_lanes(frame: &Frame<'_>, k: AxisId) -> i64 {
+    frame.passes().iter().map(|pass| sweep_for(frame.subject, &Pass::new(frame, pass), k).lanes).max().unwrap_or(1)
 }
 
 /// The total of a range of the reducing axis, which starts at a multiple of any number of lanes.
@@ -120,17 +125,22 @@ pub fn along_row<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>, range: Range<'c>) -
 
 /// The totals of several rows, one after another.
 fn along_rows<'c>(rows: &[Point<'_, 'c>], pass: &Pass<'c>, sweep: Sweep, range: Range<'c>) -> Vec<Value<'c>> {
-    let (frame, kept, size) = (rows[0].frame, kept_by(&rows[0], pass), pass.elements(false).len());
+    let (frame, kept, size) = (rows[0].frame, kept_by(&rows[0], &pass.operands()), pass.elements(false).len());
     // While the last of several passes works in the cache, memory would be idle.
     let passes = frame.passes();
     let is_last = passes.len() > 1 && pass.results().any(|(id, _)| passes[passes.len() - 1].contains(&id));
-    let next_row = frame.free_axes().pop().filter(|_| is_last);
+    let rows_ahead = match rows {
+        [row] if is_last => row.rows_together,
+        _ if passes.len() == 1 => traffic::rows_ahead(frame, pass.axis),
+        _ => frame.code.int(0),
+    };
+    let next_row = frame.free_axes().pop().filter(|_| !rows_ahead.is(0));
     let loads = frame.round(&frame.operands_of(&passes.concat()), pass.axis);
     let step = |mut point: Point<'_, 'c>, state: &[Value<'c>]| {
         for &(id, row) in &kept {
             row.at(point.position(pass.axis)).store_lanes(point.value(id), Lanes::all(sweep.lanes));
         }
-        next_row.into_iter().for_each(|axis| point.prefetch(&loads, axis, 1));
+        next_row.into_iter().for_each(|axis| point.prefetch(&loads, axis, rows_ahead));
         pass.step(&mut point, state)
     };
     let block = |block: Range<'c>| {
@@ -140,7 +150,7 @@ fn along_rows<'c>(rows: &[Point<'_, 'c>], pass: &Pass<'c>, sweep: Sweep, range: 
         });
         states.chunks(size).flat_map(|state| pass.widen(&pass.collapse(state.to_vec()))).collect::<Vec<_>>()
     };
-    if range.length().known().is_some_and(|length| length <= BLOCK_ROUNDS * sweep.lanes) {
+    if range.length().known().or(frame.bound(pass.axis)).is_some_and(|length| length <= BLOCK_ROUNDS * sweep.lanes) {
         return block(range);
     }
     let empty = pass.widen(&pass.empty(range.start, None)).repeat(rows.len());
@@ -190,9 +200,9 @@ pub fn abreast<'c>(point: &Point<'_, 'c>, axis: AxisId, rows: Range<'c>) {
     });
 }
 
-/// What this pass has to leave for later ones.
-fn kept_by<'c>(point: &Point<'_, 'c>, pass: &Pass<'c>) -> Vec<(ExprId, Address<'c>)> {
-    let computed = point.frame.needed(pass.operands(), |id| point.has(id));
+/// What the pass with these operands has to leave for later ones.
+pub fn kept_by<'c>(point: &Point<'_, 'c>, operands: &[ExprId]) -> Vec<(ExprId, Address<'c>)> {
+    let computed = point.frame.needed(operands.iter().copied(), |id| point.has(id));
     point.kept.iter().copied().filter(|kept| computed.contains(&kept.0)).collect()
 }
 

@@ -168,3 +168,14 @@ pub extern "C" fn thrust_rt_vector_level() -> usize {
         usize::from(has_avx2) + usize::from(has_avx512)
     })
 }
+
+/// 1 if long runs of stores are faster past the caches, and else 0. They are not on Intel's server cores before Ice
+/// Lake, which are the ones with AVX-512 but without its byte permutations.
+#[unsafe(no_mangle)]
+pub extern "C" fn thrust_rt_streams_well() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx512f") && !std::arch::is_x86_feature_detected!("avx512vbmi") {
+        return 0;
+    }
+    1
+}

@@ -106,7 +106,7 @@ impl Host<'_, '_> {
     fn can_overwrite(&self, group: &Group, wanted: usize) -> bool {
         let size = |ty| self.code.out.types.layout(ty).size;
         let is_in_step = |kind: &ExprKind| !matches!(kind, ExprKind::Load { input, index, .. } if *input == wanted && *index != group.index);
-        group.kind == Kind::Elementwise
+        (group.kind == Kind::Elementwise || group.stores_rows())
             && size(group.inputs[wanted]) == size(group.output_type())
             && group.exprs.iter().all(|expr| is_in_step(&expr.kind))
     }

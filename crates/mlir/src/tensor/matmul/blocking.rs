@@ -1,7 +1,7 @@
 //! The sizes of a product's blocks. Only the stretches of `k` decide how a sum is rounded, and they depend on the
 //! shape alone; the other sizes may depend on the number of threads.
 
-use thrust_tensor::AxisId;
+use thrust_tensor::{AxisId, ExprId, ExprKind};
 
 use super::{Product, is_contiguous};
 use crate::tensor::element::Element;
@@ -24,6 +24,7 @@ const DIRECT_DEPTH: i64 = 16;
 const SMALL_BYTES: i64 = 32 << 10;
 /// The multiplications below which a task is not worth handing to another thread.
 const LEAST_PRODUCTS: i64 = 200_000;
+const LEAST_SYMMETRIC: i64 = 128;
 const TASKS_PER_THREAD: i64 = 8;
 
 /// The block of sums that the registers hold.
@@ -57,20 +58,50 @@ impl Shape {
     }
 }
 
+/// What the kernel has to ask for in advance.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    /// The left operand may lie beyond the second cache.
+    pub has_far_rows: bool,
+    /// The sums of earlier stretches lie beyond the first.
+    pub has_far_sums: bool,
+    pub has_one_panel: bool,
+}
+
 pub struct Blocking<'c> {
     pub tiling: Tiling<'c>,
     pub depth: Int<'c>,
-    /// A multiple of the shape's.
+    /// Multiples of the shape's.
+    pub rows: Int<'c>,
     pub columns: Int<'c>,
     pub reads_directly: Condition<'c>,
     pub is_one_stretch: Condition<'c>,
-    /// With one stretch, all rows use the same working memory in turn, and the step is 0.
-    pub rows_of_sums: Int<'c>,
-    pub step_of_sums: Int<'c>,
+    /// Whether working memory holds the sums of the whole block, rather than those of one run of the kernel.
+    pub keeps_sums: Condition<'c>,
+    /// Whether only the upper triangle is multiplied. A task then keeps all its sums until it ends.
+    pub is_symmetric: bool,
+    pub reach: Reach,
+    /// So many tasks in a row use the same panels.
+    tasks_on_panels: Int<'c>,
 }
 
 pub fn batches(frame: &Frame<'_>, product: Product) -> Vec<AxisId> {
     frame.free_axes().into_iter().filter(|&axis| axis != product.m && axis != product.n).collect()
+}
+
+/// Whether it is a matrix times its own transpose, and large enough for the half that is saved to pay for mirroring.
+fn is_symmetric(frame: &Frame<'_>, Product { m, n, k, left, right, .. }: Product) -> bool {
+    let load = |id: ExprId| match &frame.group.exprs[id].kind {
+        ExprKind::Load { input, index, .. } => Some((input, index)),
+        _ => None,
+    };
+    let Some(((left_input, left), (right_input, right))) = load(left).zip(load(right)) else { return false };
+    (left_input, left.offset, frame.axes[m]) == (right_input, right.offset, frame.axes[n])
+        && frame
+            .axes
+            .indices()
+            .all(|axis| axis == n || left.stride(axis) == right.stride(if axis == m { n } else { axis }))
+        && [n, k].iter().all(|&axis| frame.known_extent(axis).is_none_or(|extent| extent >= LEAST_SYMMETRIC))
 }
 
 /// The size of even parts that are at most about `most`, as a multiple of `unit`.
@@ -81,6 +112,7 @@ fn evenly<'c>(extent: Int<'c>, most: Int<'c>, unit: i64) -> Int<'c> {
 impl<'c> Blocking<'c> {
     pub fn new(frame: &Frame<'c>, product: Product, shape: Shape) -> Blocking<'c> {
         let (code, bytes, width) = (frame.code, frame.element(product.sum).bytes(), shape.columns());
+        let cache = frame.vectors.cache_bytes();
         let [m, n, k] = [product.m, product.n, product.k].map(|axis| frame.extent(axis).max(1));
         let step = frame.load_index(product.right).map_or(n, |index| frame.size(index.stride(product.k)));
         let can_read_directly = code.fact(is_contiguous(frame, product.right, product.n));
@@ -89,21 +121,29 @@ impl<'c> Blocking<'c> {
             & m.at_most(FEW_ROWS)
             & code.int(width).less(step)
             & code.int(SMALL_BYTES).less(k * step * bytes);
-        let depth = streams.choose(DIRECT_DEPTH, evenly(k, code.int(STRETCH_BYTES / bytes), 1));
-        let widest = streams.choose(DIRECT_RUN_BYTES / bytes, code.int(frame.vectors.cache_bytes() / bytes) / depth);
+        // Where both operands are packed, shallow and wide blocks pack the left one least often.
+        let packs_left = is_contiguous(frame, product.left, product.m);
+        let (stretch, room) = if packs_left { (STRETCH_BYTES / 4, cache / 2) } else { (STRETCH_BYTES, cache) };
+        let depth = streams.choose(DIRECT_DEPTH, evenly(k, code.int(stretch / bytes), 1));
+        let widest = streams.choose(DIRECT_RUN_BYTES / bytes, code.int(room / bytes) / depth);
 
         let batches = batches(frame, product);
         let (count, products) = (frame.volume(&batches), m * n * k);
-        let mut tasks = (count * products / LEAST_PRODUCTS).max(1);
-        if !tasks.is(1) {
-            let threads = code.computed(code.query("thrust_rt_threads", &[], code.ty(Element::S64, None)));
-            tasks = tasks.min(threads * streams.choose(1, TASKS_PER_THREAD));
-        }
-        // Cutting columns repeats no packing, so they go first.
-        let parts = tasks.div_ceil(count.max(1));
-        let columns = evenly(n, (widest / width * width).min(n.div_ceil(parts)).max(width), width);
-        let reads_directly = streams | (can_read_directly & is_compact);
-        let shortest = reads_directly.choose(shape.rows, SHORTEST_BLOCK);
+        let worthwhile = (count * products / LEAST_PRODUCTS).max(1);
+        let threads = match worthwhile.known() {
+            Some(1) => worthwhile,
+            _ => code.computed(code.query("thrust_rt_threads", &[], code.ty(Element::S64, None))),
+        };
+        let (reads_directly, is_one_stretch) = (streams | (can_read_directly & is_compact), k.at_most(depth));
+        // Each task reads a long operand that is not packed anew, from memory.
+        let rereads = streams | (reads_directly & depth.less(k));
+        let tasks = worthwhile.min(threads * rereads.choose(1, TASKS_PER_THREAD));
+        let (parts, is_symmetric) = (tasks.div_ceil(count.max(1)), is_symmetric(frame, product));
+        // Cutting columns repeats no packing of them. Nor does cutting rows, if a thread's panels hold all of `k`.
+        let keeps_panels = is_one_stretch & code.fact(!is_symmetric);
+        let strips = (keeps_panels | code.fact(packs_left)).choose(tasks.min(threads).div_ceil(count.max(1)), parts);
+        let columns = evenly(n, (widest / width * width).min(n.div_ceil(strips)).max(width), width);
+        let shortest = reads_directly.choose(shape.rows, keeps_panels.choose(SHORTEST_BLOCK / 2, SHORTEST_BLOCK));
         let tallest = m.div_ceil(parts.div_ceil(n.div_ceil(columns))).max(shortest).min(TALLEST_BLOCK);
         let rows = evenly(m, tallest, shape.rows);
 
@@ -111,8 +151,27 @@ impl<'c> Blocking<'c> {
         tiling.cut(frame, product.m, rows);
         tiling.cut(frame, product.n, columns);
         tiling.cut_all(frame, &batches, count / tasks, |_| 1);
-        let is_one_stretch = k.at_most(depth);
-        let (rows_of_sums, step_of_sums) = (is_one_stretch.choose(shape.rows, rows), is_one_stretch.choose(0, columns));
-        Blocking { tiling, depth, columns, reads_directly, is_one_stretch, rows_of_sums, step_of_sums }
+        Blocking {
+            tiling,
+            depth,
+            columns,
+            reads_directly,
+            is_one_stretch,
+            rows,
+            keeps_sums: depth.less(k) | code.fact(is_symmetric),
+            is_symmetric,
+            reach: Reach {
+                has_far_rows: code.int(cache).less(count * m * k * bytes).known() != Some(false),
+                has_far_sums: (is_one_stretch | streams).known() == Some(false),
+                has_one_panel: n.at_most(width).known() == Some(true),
+            },
+            tasks_on_panels: (keeps_panels & count.at_most(tasks)).choose(m.div_ceil(rows), 1),
+        }
+    }
+
+    /// Whether a task finds its panels as the one before it on the thread left them.
+    pub fn shares_panels(&self, task: Int<'c>, previous: Int<'c>) -> Condition<'c> {
+        let first = task - task % self.tasks_on_panels;
+        first.at_most(previous) & previous.less(first + self.tasks_on_panels)
     }
 }

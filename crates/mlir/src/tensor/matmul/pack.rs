@@ -2,23 +2,25 @@
 
 use super::Operand;
 use crate::tensor::code::Code;
-use crate::tensor::memory::{Address, Lanes};
+use crate::tensor::memory::{Address, Cache, Lanes};
 use crate::tensor::number::Int;
 use crate::tensor::transpose;
 
 /// The rows of a block lie far apart, so the processor does not foresee them.
 const ROWS_AHEAD: i64 = 8;
 
-/// Copies `count` by `depth` elements. A panel is `width` wide and has room for `panel_depth` steps along `k`.
-pub fn panels<'c>(
-    code: &'c Code<'c>,
-    from: Operand<'c>,
-    to: Address<'c>,
-    width: i64,
-    panel_depth: Int<'c>,
-    count: Int<'c>,
-    depth: Int<'c>,
-) {
+pub struct Panels<'c> {
+    pub to: Address<'c>,
+    pub width: i64,
+    /// The steps along `k` that each has room for.
+    pub depth: Int<'c>,
+    /// Whether the last is known to be as wide as the others.
+    pub are_whole: bool,
+}
+
+/// Copies `count` by `depth` elements.
+pub fn panels<'c>(code: &'c Code<'c>, from: Operand<'c>, panels: Panels<'c>, count: Int<'c>, depth: Int<'c>) {
+    let Panels { to, width, depth: panel_depth, are_whole } = panels;
     if from.deep.is(1) && !from.across.is(1) {
         return count.range().blocks(width, |part| {
             let (to, from) = (to.at(part.start * panel_depth), (from.corner.at(part.start * from.across), from.across));
@@ -30,10 +32,12 @@ pub fn panels<'c>(
         let (to, row) = (to.at(k * width), from.corner.at(k * from.deep));
         code.each(count.range(), width, |start| {
             if from.across.is(1) {
-                row.at(from.deep * ROWS_AHEAD + start).prefetch(width);
+                row.at(from.deep * ROWS_AHEAD + start).prefetch(width, Cache::First);
             }
             for offset in (0..width).step_by(register as usize) {
-                let lanes = Lanes::first(code, register.min(width - offset), count - start - offset);
+                let lanes = register.min(width - offset);
+                let lanes =
+                    if are_whole { Lanes::all(lanes) } else { Lanes::first(code, lanes, count - start - offset) };
                 to.at(start * panel_depth + offset)
                     .store(row.at((start + offset) * from.across).load_strided(from.across, lanes));
             }
