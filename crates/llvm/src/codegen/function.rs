@@ -156,13 +156,7 @@ impl Frame<'_, '_> {
         self.locate(span);
         self.values[value] = match *op {
             Op::Const(bits) => self.shared.scalar(bits.get(), ty, self.shared.map.value(ty)),
-            Op::Function(id) => {
-                let program = self.shared.program;
-                if matches!(program.functions[id].definition, thrust_ir::Definition::Import) {
-                    self.shared.check_foreign(program.signature(id), &[], span)?;
-                }
-                self.shared.address(Item::Function(id))?
-            }
+            Op::Function(id) => self.shared.address(Item::Function(id))?,
             Op::Local(_) | Op::Global(_) | Op::Field { .. } | Op::Element { .. } | Op::Offset { .. } => {
                 self.address(value)?
             }

@@ -212,28 +212,20 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    /// Refuses to guess how C passes an aggregate on a target whose rules are not implemented. That holds too for the
-    /// functions whose addresses C is given, or gives.
+    /// Refuses to guess how C passes an aggregate on a target whose rules are not implemented.
     pub(super) fn check_foreign(&self, signature: &Signature, extra: &[TypeId], span: Span) -> Result<()> {
         let types = &self.program.types;
-        let passed =
-            |signature: &Signature, extra: &[TypeId]| [&signature.parameters, extra, &[signature.result]].concat();
-        let unruly = |signature: &Signature, extra: &[TypeId]| {
-            let found = passed(signature, extra).into_iter().find(|&ty| types.is_aggregate(ty) || types.lane(ty) != ty);
-            found.filter(|_| Abi::of(self.target, signature.convention) == Abi::Private)
-        };
-        let indirect = |ty: TypeId| {
-            let found = unruly(types.signature(types.pointee(ty)?)?, &[])?;
-            Some((found, format!("`{}` passes it by value", types.name(ty))))
-        };
-        let direct = unruly(signature, extra).map(|ty| (ty, "passed by value".to_owned()));
-        let Some((ty, label)) = direct.or_else(|| passed(signature, extra).into_iter().find_map(indirect)) else {
-            return Ok(());
-        };
-        let (name, triple) = (types.name(ty), self.target.triple());
-        let error = Diagnostic::error(format!("cannot pass `{name}` to or from C on `{triple}`")).code("E0039");
-        let error = error.note("this target's rules for passing structs, arrays and vectors are not implemented");
-        Err(error.at(span, label).help("pass a pointer to it").into())
+        let mut passed = signature.parameters.iter().chain(extra).chain([&signature.result]).copied();
+        match passed.find(|&ty| types.is_aggregate(ty) || types.lane(ty) != ty) {
+            Some(ty) if Abi::of(self.target, signature.convention) == Abi::Private => {
+                let (name, triple) = (types.name(ty), self.target.triple());
+                let error = Diagnostic::error(format!("cannot pass `{name}` to or from C on `{triple}`")).code("E0039");
+                let error =
+                    error.note("this target's rules for passing structs, arrays and vectors are not implemented");
+                Err(error.at(span, "passed by value").help("pass a pointer to it").into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Debian's helper routines for WebAssembly check their stack, but its C library lacks what they check it with.

@@ -107,11 +107,4 @@ fn without_rules_an_aggregate_does_not_cross_to_c() {
     calling("take").thrustc("-c main.thrust -target mips").fails("cannot pass `P` to or from C").says("main.thrust:4");
     let exported = Project::new(&format!("{declared}fn f(p: P) @public @entrypoint {{}}"));
     exported.thrustc("-c main.thrust -target powerpc64le").fails("cannot pass `P`");
-    let callbacks = "fn each(visit: Fn[P] -> P) @extern(\"each\");\nfn chosen() Fn[P] -> P @extern(\"chosen\");\n";
-    let running = |body| Project::new(&format!("{declared}{callbacks}fn f(p: ptr[P]) @public {{ {body}; }}"));
-    running("var visit := own; visit(deref p)").thrustc("-c main.thrust -target mips").ok();
-    for body in ["each(own)", "chosen()(deref p)", "var visit := take; visit(deref p)"] {
-        running(body).thrustc("-c main.thrust -target mips").fails("cannot pass `P` to or from C").says("main.thrust:");
-        running(body).thrustc("-c main.thrust -target aarch64").ok();
-    }
 }
