@@ -20,12 +20,20 @@ class Compiler:
         self.folder = folder
         sys.path.insert(0, str(folder))
 
-    def __call__(self, *arguments):
+    def run(self, arguments):
         done = subprocess.run(
             [THRUSTC, *map(str, arguments)], check=False, capture_output=True, text=True, cwd=self.folder
         )
-        assert (done.returncode, done.stderr) == (0, ""), done.stderr
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def __call__(self, *arguments):
+        done = self.run(arguments)
+        assert done.stderr == ""
         return done.stdout
+
+    def warnings(self, *arguments):
+        return self.run(arguments).stderr
 
     def write(self, name, text):
         path = self.folder / f"{name}.thrust"

@@ -18,7 +18,7 @@ EXTENTS = [0, 1, 1, 1, 2, 2, 3, 3, 3, 4, 5, 5, 7, 8, 13, 16, 17, 31, 33, 64, 67,
 MAX_ELEMENTS = 60_000
 MAX_MAGNITUDE = 2000
 PRELUDE = """
-fn through[T](x: Tensor[T]) Tensor[T] @noInline @public { return x; }
+fn _through[T](x: Tensor[T]) Tensor[T] @noInline { return x; }
 fn ramp[T](a: T, b: T) T @public { if a < b { return b - a; } return a; }
 """
 
@@ -330,7 +330,7 @@ class Case:
         )
 
     def step_call(self, x):
-        return Value(f"through({x.text})", x.array, x.known, x.exact)
+        return Value(f"_through({x.text})", x.array, x.known, x.exact)
 
     def step_loop(self, x):
         require(x.element != "bool")

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 FUNCTIONS = ["exp", "log", "tanh", "erf", "sin", "cos"]
+ROUNDINGS = ["floor", "ceil", "round"]
 TYPES = {"f32": np.float32, "f64": np.float64}
 REDUCTIONS = ["sum", "min", "max", "argmin", "argmax"]
 
@@ -17,7 +18,7 @@ REDUCTIONS = ["sum", "min", "max", "argmin", "argmax"]
 def numbers(thrustc):
     source = "".join(
         f"fn {name}_{kind}(x: Tensor[{kind}; _]) Tensor[{kind}] @public {{ return tensor::{name}(x); }}\n"
-        for name in FUNCTIONS
+        for name in FUNCTIONS + ROUNDINGS
         for kind in TYPES
     )
     for name in REDUCTIONS:
@@ -65,6 +66,14 @@ def test_a_function_is_within_4_ulp(numbers, name, kind):
     assert errors.max() <= 4, x[is_ordinary][errors.argmax()]
     np.testing.assert_array_equal(found[~is_ordinary], rounded[~is_ordinary])
     np.testing.assert_array_equal(np.signbit(found[x == 0]), np.signbit(rounded[x == 0]))
+
+
+@pytest.mark.parametrize("kind", TYPES)
+@pytest.mark.parametrize("name", ROUNDINGS)
+def test_rounding_is_numpys(numbers, name, kind):
+    x = np.concatenate([samples(TYPES[kind]), np.arange(-40, 40, dtype=TYPES[kind]) / 4])
+    x = x[~np.isnan(x)]
+    assert getattr(numbers, f"{name}_{kind}")(x).tobytes() == getattr(np, name)(x).tobytes()
 
 
 @pytest.mark.parametrize("axis", [0, 1])

@@ -1,6 +1,7 @@
 """`-emit python`."""
 
 import multiprocessing
+import re
 import subprocess
 import sys
 import threading
@@ -20,7 +21,6 @@ fn same(x: Tensor[s32; _]) Tensor[s32] @public { return x; }
 fn pick(x: Tensor[s32; _], i: s64) s32 @public { return x->[i]; }
 fn head[N](x: Tensor[s32; N], n: usize) Tensor[s32; N] @public { return tensor::slice(x, 0, 0, n); }
 fn describe(from: CString, flag: bool, small: u8) CString @public { if flag && small > 1 { return from; } return "no"; }
-fn anyShape(x: Tensor[f32]) Tensor[f32] @public { return x; }
 fn firstByte(path: CString) s32 @public {
     var file := io::openFile(path, "r");
     var byte: u8 = 0;
@@ -50,7 +50,6 @@ def test_named_extents_take_any_size(offered):
         x = np.arange(rows * inner, dtype=np.float32).reshape(rows, inner) % 5 - 2
         w = np.arange(inner * columns, dtype=np.float32).reshape(inner, columns) % 3 - 1
         np.testing.assert_array_equal(offered.layer(w=w, x=x), np.maximum(x @ w, 0), strict=True)
-    assert not hasattr(offered, "anyShape")
 
 
 def test_strided_arrays_and_dlpack_are_taken(offered):
@@ -129,3 +128,16 @@ def test_the_stubs_give_the_types(offered, thrustc):
     compile(stubs, "offered.pyi", "exec")
     assert "def pick(x: _NDArray[_np.int32] | _DLPack, i: int) -> int: ..." in stubs
     assert "def rows(self) -> tuple[_NDArray[_np.int32], ...]: ..." in stubs
+
+
+def test_a_function_that_is_left_out_is_named(thrustc):
+    source = """
+        fn anyShape(x: Tensor[f32]) Tensor[f32] @public { return x; }
+        fn anyType[T](x: T) T @public { return x; }
+        fn first(values: ptr[f32]) f32 @public { return values->[0]; }
+        fn kernel(values: ptr[f32]) @public @kernel(1) { values->[0] = 1.0; }
+        fn main(_count: s32, _arguments: ptr[CString]) s32 @public { return 0; }
+    """
+    path = thrustc.write("left_out", source)
+    said = thrustc.warnings("--devices", "cpu", "-emit", "python", "-o", "left_out", path)
+    assert re.findall(r"W0300.*`(.*)` is not offered to Python", said) == ["anyShape", "anyType", "first"]

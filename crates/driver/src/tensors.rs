@@ -57,6 +57,7 @@ impl Build<'_> {
         if self.wants(|form| form == Artefact::Python) {
             let units: Vec<_> = roots.iter().map(|root| root.unit).collect();
             let module = python::Module::of(program, self.sources, &self.module_name(first), &units)?;
+            self.report(module.warnings.clone())?;
             options.roots.clone_from(&module.functions);
             lowered.interfaces.python = Some(module);
         }

@@ -30,7 +30,7 @@ const FOREIGN_FUNCTIONS: &[(&str, &str)] = &[
     ("len", "getLength"), ("length", "getLength"), ("size", "getLength"), ("length", "len"), ("get", "at"),
     ("append", "push"), ("append", "appendCString"), ("contains", "containsKey"), ("random", "randomF64"),
     ("rand", "randomU64"), ("seed", "seedRandom"), ("srand", "seedRandom"), ("now", "seconds"), ("clock", "seconds"),
-    ("clip", "clamp"), ("where", "select"), ("arange", "iota"), ("dot", "matmul"), ("concatenate", "concat"),
+    ("clip", "clamp"), ("clamp", "clip"), ("where", "select"), ("arange", "iota"), ("dot", "matmul"), ("concatenate", "concat"),
     ("shape", "dim"), ("astype", "cast"), ("power", "pow"), ("save", "writeNpy"), ("load", "readNpy"),
     ("T", "transpose"), ("rand", "random"),
 ];
@@ -38,10 +38,6 @@ const FOREIGN_FUNCTIONS: &[(&str, &str)] = &[
 /// How to get what NumPy has a function for.
 const TENSOR_RECIPES: &[(&str, &str)] = &[
     ("ones", "`tensor::full(1.0, extents…)`"),
-    ("clip", "`tensor::minimum(tensor::maximum(x, low), high)`"),
-    ("floor", "`tensor::map(gpu::floor, x)`"),
-    ("ceil", "`tensor::map(gpu::ceil, x)`"),
-    ("round", "`tensor::map(gpu::round, x)`"),
     ("linspace", "`start + step * tensor::iota[f32](count)`"),
     ("roll", "`tensor::concat` of two slices"),
     ("stack", "`tensor::concat`, after `tensor::reshape` has added an axis of extent 1"),

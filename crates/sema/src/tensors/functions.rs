@@ -7,7 +7,7 @@ use thrust_ir::{FunctionId, Linkage, Local, LocalId, TensorKind, TypeId, Value};
 use thrust_syntax::ast::{DeclarationKind, Expr, ExprKind, Name};
 
 use super::{Shaped, UNKNOWN_SHAPE, agree, show_shape};
-use crate::analyzer::{Analyzer, error};
+use crate::analyzer::{Analyzer, error, warning};
 use crate::expr::NodeId;
 use crate::items::DeclId;
 use crate::stmt::VariableId;
@@ -347,11 +347,18 @@ impl<'a> Analyzer<'a> {
         let is_wanted = is_entry || (self.options.offers_python && self.modules[declared.module].is_root);
         let named: Vec<u32> = patterns.iter().flat_map(|&pattern| self.named_axes(pattern)).map(|it| it.1).collect();
         let indices = 0..declared.ast.type_parameters.len() as u32;
-        if !declared.is_public
-            || !is_wanted
-            || declared.takes_any_shape
-            || !indices.clone().all(|index| named.contains(&index))
-        {
+        if !declared.is_public || !is_wanted {
+            return Some(());
+        }
+        if declared.takes_any_shape || !indices.clone().all(|index| named.contains(&index)) {
+            let (name, language) = (declared.ast.name, if is_entry { "C" } else { "Python" });
+            let (label, help) = if declared.takes_any_shape {
+                ("it takes a tensor of any rank", "give each tensor parameter a rank, as in `Tensor[f32; _, _]`")
+            } else {
+                ("it is generic in a type", "call it from a public function whose types are fixed")
+            };
+            let message = format!("`{}` is not offered to {language}", self.text(name));
+            self.warn(warning("W0300", message).at(name.span, label).help(help));
             return Some(());
         }
         let arguments =

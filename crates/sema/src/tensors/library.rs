@@ -52,8 +52,10 @@ impl<'a> Analyzer<'a> {
         let call = &Call { name, module: self.decls[decl].module, written, values: values?, span };
         match name {
             "zeros" | "full" | "iota" | "random" => self.make_tensor(call),
-            "exp" | "log" | "sqrt" | "tanh" | "erf" | "sin" | "cos" => self.library_map(call, Class::Floats),
-            "abs" | "pow" | "minimum" | "maximum" => self.library_map(call, Class::Numbers),
+            "exp" | "log" | "sqrt" | "tanh" | "erf" | "sin" | "cos" | "floor" | "ceil" | "round" => {
+                self.library_map(call, Class::Floats)
+            }
+            "abs" | "pow" | "minimum" | "maximum" | "clip" => self.library_map(call, Class::Numbers),
             "select" => self.select_elements(call),
             "matmul" => self.matrix_product(call),
             "readNpy" | "writeNpy" | "fromPointer" | "fromBuffer" | "copyTo" => self.transfer(call),

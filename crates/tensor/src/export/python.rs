@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use thrust_diagnostics::{Diagnostic, SourceMap};
-use thrust_ir::{Constant, Definition, FunctionId, Layout, Linkage, Op, Program, Type, TypeId, Types, UnitId};
+use thrust_ir::{
+    Constant, Definition, Function, FunctionId, Layout, Linkage, Op, Program, Type, TypeId, Types, UnitId,
+};
 use thrust_lower::Emitter;
 use thrust_lower::host::DeviceOnly;
 
@@ -33,6 +35,8 @@ pub struct Module {
     pub functions: Vec<FunctionId>,
     /// The text of its `.pyi` file.
     pub stubs: String,
+    /// One for each public function that is left out because of a type.
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// A type in the description, and in the stubs where it is passed and where it is returned.
@@ -68,6 +72,12 @@ fn entry(name: &str, size: u64, members: &[Member], result: (u64, &str)) -> Stri
     let members_text: String =
         members.iter().map(|it| format!(" {} {} {}", it.name, it.offset, it.spelling.words)).collect();
     format!("{name} {size} {}{members_text} result {} {}", members.len(), result.0, result.1)
+}
+
+fn left_out(function: &Function, ty: &str) -> Diagnostic {
+    let warning = Diagnostic::warning(format!("`{}` is not offered to Python", function.name)).code("W0300");
+    let help = "Python can pass numbers, strings and tensors, and structs and fixed arrays of these";
+    warning.at(function.span, format!("it takes or gives `{ty}`")).help(help)
 }
 
 fn parameter_list(members: &[Member]) -> Vec<String> {
@@ -153,6 +163,7 @@ impl Module {
             stubs: STUB_HEAD.into(),
         };
         let (device_only, mut functions, mut entries) = (DeviceOnly::of(program), Vec::new(), String::new());
+        let mut warnings = Vec::new();
         for (id, function) in program.functions.iter_enumerated() {
             let signature = program.signature(id);
             let is_offered =
@@ -163,7 +174,12 @@ impl Module {
             let (offsets, size) = block_layout(program, id);
             let parameters = parameter_names(program, sources, id).into_iter().zip(&offsets).zip(&signature.parameters);
             let members = speller.members(parameters.map(|((name, &offset), &ty)| (name, offset, ty)));
-            let Some((members, result)) = members.zip(speller.spell(signature.result)) else { continue };
+            let Some((members, result)) = members.zip(speller.spell(signature.result)) else {
+                let mut all = signature.parameters.iter().chain([&signature.result]);
+                let foreign = all.find(|&&ty| speller.spell(ty).is_none()).filter(|_| function.symbol != "main");
+                warnings.extend(foreign.map(|&ty| left_out(function, &program.types.name(ty))));
+                continue;
+            };
             let name = speller.names.claim(&function.name);
             entries += &format!(" {}", entry(&name, size, &members, (offsets[members.len()], &result.words)));
             speller.stubs +=
@@ -172,7 +188,7 @@ impl Module {
         }
         let classes: String = speller.classes.iter().map(|class| format!(" {class}")).collect();
         let description = format!("{name} {}{classes} {}{entries}", speller.classes.len(), functions.len());
-        Ok(Module { name: name.into(), unit: units[0], description, functions, stubs: speller.stubs })
+        Ok(Module { name: name.into(), unit: units[0], description, functions, stubs: speller.stubs, warnings })
     }
 
     /// The one symbol that the module's library exports.
