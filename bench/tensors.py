@@ -25,7 +25,7 @@ jax = importlib.import_module("jax")
 jax.config.update("jax_enable_x64", True)
 
 ROOT = Path(__file__).resolve().parent.parent
-TURNS = 3
+TURNS = 5
 TURN_SECONDS = 0.06
 # Each library's threads spin for a while after a call, and would slow the next library down.
 SETTLE_SECONDS = 0.15

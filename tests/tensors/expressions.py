@@ -19,7 +19,7 @@ MAX_ELEMENTS = 60_000
 MAX_MAGNITUDE = 2000
 PRELUDE = """
 fn _through[T](x: Tensor[T]) Tensor[T] @noInline { return x; }
-fn ramp[T](a: T, b: T) T @public { if a < b { return b - a; } return a; }
+fn _ramp[T](a: T, b: T) T { if a < b { return b - a; } return a; }
 """
 
 
@@ -183,7 +183,7 @@ class Case:
         require(x.element != "bool" and x.exact and y.exact)
         known = self.broadcast(x, y)
         return Value(
-            f"tensor::map(ramp, {x.text}, {y.text})", np.where(x.array < y.array, y.array - x.array, x.array), known
+            f"tensor::map(_ramp, {x.text}, {y.text})", np.where(x.array < y.array, y.array - x.array, x.array), known
         )
 
     def step_select(self, x):
