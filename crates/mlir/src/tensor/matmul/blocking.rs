@@ -123,9 +123,9 @@ impl<'c> Blocking<'c> {
             & code.int(SMALL_BYTES).less(k * step * bytes);
         // Where both operands are packed, shallow and wide blocks pack the left one least often.
         let packs_left = is_contiguous(frame, product.left, product.m);
-        let (stretch, room) = if packs_left { (STRETCH_BYTES / 4, cache / 2) } else { (STRETCH_BYTES, cache) };
+        let stretch = if packs_left { STRETCH_BYTES / 4 } else { STRETCH_BYTES };
         let depth = streams.choose(DIRECT_DEPTH, evenly(k, code.int(stretch / bytes), 1));
-        let widest = streams.choose(DIRECT_RUN_BYTES / bytes, code.int(room / bytes) / depth);
+        let widest = streams.choose(DIRECT_RUN_BYTES / bytes, code.int(cache / bytes) / depth);
 
         let batches = batches(frame, product);
         let (count, products) = (frame.volume(&batches), m * n * k);
@@ -135,10 +135,12 @@ impl<'c> Blocking<'c> {
             _ => code.computed(code.query("thrust_rt_threads", &[], code.ty(Element::S64, None))),
         };
         let (reads_directly, is_one_stretch) = (streams | (can_read_directly & is_compact), k.at_most(depth));
-        // Each task reads a long operand that is not packed anew, from memory.
-        let rereads = streams | (reads_directly & depth.less(k));
-        let tasks = worthwhile.min(threads * rereads.choose(1, TASKS_PER_THREAD));
-        let (parts, is_symmetric) = (tasks.div_ceil(count.max(1)), is_symmetric(frame, product));
+        let (is_symmetric, is_deep) = (is_symmetric(frame, product), depth.less(k));
+        // Each further task would read a deep operand from memory again, or pack it again.
+        let rereads = streams | (reads_directly & is_deep);
+        let each = (code.fact(packs_left) & is_deep).choose(2, TASKS_PER_THREAD);
+        let tasks = worthwhile.min(threads * rereads.choose(1, each));
+        let parts = tasks.div_ceil(count.max(1));
         // Cutting columns repeats no packing of them. Nor does cutting rows, if a thread's panels hold all of `k`.
         let keeps_panels = is_one_stretch & code.fact(!is_symmetric);
         let strips = (keeps_panels | code.fact(packs_left)).choose(tasks.min(threads).div_ceil(count.max(1)), parts);
@@ -158,7 +160,7 @@ impl<'c> Blocking<'c> {
             reads_directly,
             is_one_stretch,
             rows,
-            keeps_sums: depth.less(k) | code.fact(is_symmetric),
+            keeps_sums: is_deep | code.fact(is_symmetric),
             is_symmetric,
             reach: Reach {
                 has_far_rows: code.int(cache).less(count * m * k * bytes).known() != Some(false),

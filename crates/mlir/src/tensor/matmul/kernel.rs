@@ -43,41 +43,15 @@ impl<'c> Kernel<'c> {
     }
 
     fn multiply(self, panel: Address<'c>, sums: Address<'c>, columns: Int<'c>, vectors: i64) {
-        let (Kernel { code, shape, left, .. }, element, width) = (self, sums.element, self.shape.lanes);
-        // Past the edge, the last row is read again.
-        let rows: Vec<_> = (0..shape.rows).map(|row| left.corner.at((self.rows - 1).min(row) * left.across)).collect();
-        let lanes: Vec<_> = (0..vectors).map(|vector| Lanes::first(code, width, columns - vector * width)).collect();
+        let (Kernel { code, shape, .. }, element, width) = (self, sums.element, self.shape.lanes);
         let lines = (0..shape.rows).map(|row| sums.at(self.sums_step * row));
         let places: Vec<_> = lines.flat_map(|line| (0..vectors).map(move |vector| line.at(vector * width))).collect();
         if self.reach.has_far_sums {
             let per_line = (LINE_BYTES / code.vectors.bytes()) as usize;
             places.iter().step_by(per_line).for_each(|place| place.prefetch(1, Cache::First));
         }
-        let step = |k: Int<'c>, results: &[Value<'c>]| {
-            let (panel, along) = (panel.at(k * self.right_step), k * left.deep);
-            let right: Vec<_> =
-                (0..).zip(&lanes).map(|(at, &lanes): (i64, _)| panel.at(at * width).load_lanes(lanes)).collect();
-            let mut next = Vec::new();
-            for (row, results) in rows.iter().zip(results.chunks(lanes.len())) {
-                let left = code.stretch(row.at(along).load(), Some(width));
-                next.extend(
-                    right.iter().zip(results).map(|(&right, &sum)| code.multiply_add(element, left, right, sum)),
-                );
-            }
-            next
-        };
-        let zeros = vec![code.stretch(code.constant(element, 0), Some(width)); places.len()];
-        // With few columns, the rows are used up faster than the processor fetches them by itself.
-        let is_narrow = self.reach.has_one_panel || vectors * width < shape.columns();
-        let results = if is_narrow && self.reach.has_far_rows && left.deep.is(1) {
-            self.depth.range().carrying_blocks(LINE_BYTES / element.bytes(), &zeros, |line, results| {
-                let ahead = left.across * shape.rows + line.start;
-                rows.iter().for_each(|row| row.at(ahead).prefetch(1, Cache::Second));
-                code.fold(line, 1, results, step)
-            })
-        } else {
-            code.fold(self.depth.range(), 1, &zeros, step)
-        };
+        let lanes: Vec<_> = (0..vectors).map(|vector| Lanes::first(code, width, columns - vector * width)).collect();
+        let results = self.sum(panel, &lanes);
         let added = || {
             let add = |(place, &sum): (&Address<'c>, _)| {
                 code.binary(BinaryOp::Add, element, place.load_lanes(Lanes::all(width)), sum)
@@ -86,5 +60,61 @@ impl<'c> Kernel<'c> {
         };
         let totals = self.is_first.either(|| results.clone(), added);
         places.iter().zip(totals).for_each(|(place, sum)| place.store(sum));
+    }
+
+    /// The loop over `k`. It gives the sums row by row.
+    fn sum(self, panel: Address<'c>, lanes: &[Lanes<'c>]) -> Vec<Value<'c>> {
+        let (Kernel { code, shape, left, .. }, element) = (self, panel.element);
+        let zero = code.stretch(code.constant(element, 0), Some(shape.lanes));
+        let (zeros, rows) = (vec![zero; shape.rows as usize * lanes.len()], self.rows_from(left.corner));
+        let step = |k: Int<'c>, sums: &[Value<'c>]| {
+            let rows: Vec<_> = rows.iter().map(|row| row.at(k * left.deep)).collect();
+            self.add_products(&rows, panel.at(k * self.right_step), lanes, sums)
+        };
+        // With few columns, the rows are used up faster than the processor fetches them by itself.
+        let is_narrow = self.reach.has_one_panel || lanes.len() as i64 * shape.lanes < shape.columns();
+        if !(is_narrow && self.reach.has_far_rows && left.deep.is(1)) {
+            return code.fold(self.depth.range(), 1, &zeros, step);
+        }
+        self.depth.range().carrying_blocks(LINE_BYTES / element.bytes(), &zeros, |line, sums| {
+            let ahead = left.across * shape.rows + line.start;
+            rows.iter().for_each(|row| row.at(ahead).prefetch(1, Cache::Second));
+            if self.rows.known().is_none() || left.across.known().is_none() {
+                return code.fold(line, 1, sums, step);
+            }
+            // One pointer reaches all rows. With an index, Intel's cores would issue each load apart from its product.
+            let starts = [left.corner.at(line.start).pointer, panel.at(line.start * self.right_step).pointer];
+            let mut ends = code.fold(line, 1, &[&starts, sums].concat(), |_, carried| {
+                let [corner, panel] = [0, 1].map(|at| code.address(carried[at], element));
+                let sums = self.add_products(&self.rows_from(corner), panel, lanes, &carried[starts.len()..]);
+                [vec![corner.at(1).pointer, panel.at(self.right_step).pointer], sums].concat()
+            });
+            ends.split_off(starts.len())
+        })
+    }
+
+    /// Past the edge, the last row is read again.
+    fn rows_from(self, corner: Address<'c>) -> Vec<Address<'c>> {
+        (0..self.shape.rows).map(|row| corner.at((self.rows - 1).min(row) * self.left.across)).collect()
+    }
+
+    fn add_products(
+        self,
+        rows: &[Address<'c>],
+        panel: Address<'c>,
+        lanes: &[Lanes<'c>],
+        sums: &[Value<'c>],
+    ) -> Vec<Value<'c>> {
+        let (code, width) = (self.code, self.shape.lanes);
+        let right: Vec<_> =
+            (0..).zip(lanes).map(|(at, &lanes): (i64, _)| panel.at(at * width).load_lanes(lanes)).collect();
+        let mut next = Vec::new();
+        for (row, sums) in rows.iter().zip(sums.chunks(lanes.len())) {
+            let left = code.stretch(row.load(), Some(width));
+            next.extend(
+                right.iter().zip(sums).map(|(&right, &sum)| code.multiply_add(panel.element, left, right, sum)),
+            );
+        }
+        next
     }
 }
