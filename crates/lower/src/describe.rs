@@ -4,11 +4,14 @@ use thrust_ir::{Body, Constant, FunctionId, GlobalId, Layout, Program, TypeId, T
 
 use crate::editor::Editor;
 
+/// As the runtime numbers them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Flavor {
     #[default]
     Plain,
+    /// Its CPU code reports to the kernel checker.
     Checked,
+    /// An entry of a PTX file from another compiler.
     Foreign,
 }
 

@@ -36,6 +36,14 @@ pub use origins::Origins;
 pub use rewrite::{Rewriter, Step, rewrite};
 pub use sweep::sweep;
 
+/// Who launches a kernel on a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launcher {
+    /// Ours, which may cover a large grid by several launches, and tells each where it lies.
+    Runtime,
+    Foreign,
+}
+
 /// A function with its calls inlined. Its parameters are still its first locals, and its constants and the addresses of
 /// its variables stand at the top of the root region.
 #[derive(Clone, Debug)]

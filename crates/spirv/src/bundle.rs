@@ -11,8 +11,7 @@ use rspirv::binary::Assemble;
 use rspirv::spirv::Capability::{self, *};
 use thrust_diagnostics::{Diagnostic, SourceMap};
 use thrust_ir::{Kernel, Program};
-use thrust_lower::Flat;
-use thrust_lower::vulkan::{self, Launcher};
+use thrust_lower::{Flat, Launcher, vulkan};
 
 use crate::entry::{self, Source};
 use crate::writer::{Writer, capabilities};

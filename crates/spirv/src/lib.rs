@@ -14,8 +14,7 @@ mod writer;
 use rspirv::binary::{Assemble, Disassemble};
 use thrust_diagnostics::{Diagnostic, SourceMap};
 use thrust_ir::{Kernel, Program};
-use thrust_lower::Flat;
-use thrust_lower::vulkan::{self, Launcher};
+use thrust_lower::{Flat, Launcher, vulkan};
 
 pub use bundle::bundle;
 pub use options::{Environment, Features, MemoryModel, Options};

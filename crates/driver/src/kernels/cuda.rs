@@ -3,7 +3,7 @@
 use thrust_ir::{Kernel, Program};
 use thrust_llvm::{Module, OptLevel, Options, Part, Target, TargetOptions};
 use thrust_lower::Flat;
-use thrust_lower::cuda::{self, Launcher};
+use thrust_lower::{Launcher, cuda};
 
 use crate::codegen::in_parallel;
 use crate::pipeline::Build;

@@ -9,8 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use thrust_ir::{Access, Body, Collective, GpuOp, IndexVec, LocalId, Op, RegionId, Types, Value};
 
 use super::Context;
+use super::liveness::Liveness;
 use super::shape::{Doubt, Rules, Shape};
-use super::usage::{Liveness, Locals, Usage};
+use super::usage::{Locals, Usage};
 use crate::addresses::local_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

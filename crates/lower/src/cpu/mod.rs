@@ -5,6 +5,7 @@
 
 mod check;
 mod divergence;
+mod liveness;
 mod normalise;
 mod schedule;
 mod segments;

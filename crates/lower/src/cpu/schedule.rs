@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use thrust_ir::{BinaryOp, CompareOp, GlobalId, Layout, LocalId, Op, TypeId, Value};
 
 use super::Context;
+use super::liveness::Liveness;
 use super::segments::{Segment, Segments};
-use super::usage::{Liveness, Locals, Usage};
+use super::usage::{Locals, Usage};
 use crate::addresses::local_of;
 use crate::editor::Editor;
 

@@ -9,25 +9,16 @@ use thrust_ir::{
     Op, Program, TypeId, Value,
 };
 
-use crate::Flat;
 use crate::collective::{combine, neutral};
 use crate::editor::{Editor, Fate};
 use crate::legality::NOT_ON_DEVICES;
+use crate::{Flat, Launcher};
 
 const WARP_ITEMS: u32 = 32;
 /// A compute capability.
 const FIRST_WITH_SHUFFLES: u32 = 30;
 /// The most shared memory that PTX may declare with a size. The runtime knows this too.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
-
-/// Who launches the entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Launcher {
-    /// Ours, which may cover a tall grid by several launches. It passes four more `u32`: the launch's first workgroup on
-    /// axes 1 and 2, and the whole grid's workgroups on those axes.
-    Runtime,
-    Foreign,
-}
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -50,7 +41,8 @@ pub fn check(program: &Program, kernel: &Kernel, flat: &Flat, capability: u32) -
     Err(Box::new(error.help(format!("use `--cuda-arch sm_{FIRST_WITH_SHUFFLES}` or later"))))
 }
 
-/// `body` is the kernel's, with every call inlined.
+/// `body` is the kernel's, with every call inlined. For our runtime the entry takes four more `u32`: the launch's first
+/// workgroup on axes 1 and 2, and the whole grid's workgroups on those axes.
 pub fn compile(program: &mut Program, kernel: &Kernel, body: Body, launcher: Launcher) -> Entry {
     let (source, declared) =
         (program.functions[kernel.function].clone(), program.signature(kernel.function).parameters.clone());

@@ -4,8 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use thrust_diagnostics::Span;
 use thrust_ir::{BinaryOp, Body, Constant, Coordinate, GpuOp, Kernel, LocalId, Op, Program, TypeId, Value};
 
-use super::{Launcher, Resources, Storage, add_resource};
-use crate::{Emitter, Rewriter, Step};
+use super::{Resources, Storage, add_resource};
+use crate::{Emitter, Launcher, Rewriter, Step};
 
 /// What every device offers.
 pub const MAX_PUSH_CONSTANT_BYTES: u32 = 128;

@@ -20,9 +20,8 @@ use thrust_diagnostics::{Diagnostic, Span};
 use thrust_ir::{Body, Constant, GlobalId, IndexVec, Kernel, Op, Program, RegionId, TypeId, Value};
 
 pub use self::interface::{Arguments, MAX_PUSH_CONSTANT_BYTES};
-pub use crate::cuda::Launcher;
 use crate::exits::without_if_values;
-use crate::{Emitter, Flat, flatten_exits, simplify, sweep};
+use crate::{Emitter, Flat, Launcher, flatten_exits, simplify, sweep};
 
 const NOT_IN_SPIRV: &str = "E0202";
 /// SPIR-V allows 1,023, and counts some places twice.
