@@ -5,6 +5,3 @@ pub static OBJECT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.o")
 
 /// What the name of each symbol that [`OBJECT`] offers starts with.
 pub const PREFIX: &str = "thrust_rt_";
-
-/// The libraries that [`OBJECT`] needs beside the C library, as `-l` takes them.
-pub const LIBRARIES: &[&str] = &["gcc_s", "pthread", "dl", "m"];

@@ -7,7 +7,7 @@ use crate::device::{Description, Device, Memory};
 use crate::fault::Result;
 use crate::kernel::{CpuCode, Flavor, Kernel, Launch};
 use crate::pool::Padded;
-use crate::{checker, fault, pool};
+use crate::{checker, fault, pool, processor};
 
 /// Enough for any vector and any `@align`.
 const ALIGNMENT: usize = 128;
@@ -22,40 +22,14 @@ pub fn discover() -> Result<Vec<Description>> {
     let threads = pool::threads();
     let mut features = vec![format!("{threads} thread{}", if threads == 1 { "" } else { "s" })];
     if cfg!(target_arch = "x86_64") {
-        features.push(["SSE2", "AVX2", "AVX-512"][vector_level()].into());
+        features.push(["SSE2", "AVX2", "AVX-512"][processor::vector_level()].into());
     }
-    Ok(vec![Description { name: processor_name(), is_software: false, features }])
-}
-
-fn processor_name() -> String {
-    use std::io::BufRead;
-    let model = std::fs::File::open("/proc/cpuinfo").ok().and_then(|file| {
-        let line = std::io::BufReader::new(file)
-            .lines()
-            .map_while(|line| line.ok())
-            .find(|line| line.starts_with("model name"))?;
-        Some(line.split_once(':')?.1.trim().to_owned())
-    });
-    model.unwrap_or_else(|| format!("{} processor", std::env::consts::ARCH))
-}
-
-/// 1 where x86-64-v3 code runs, 2 where x86-64-v4 code does, and otherwise 0.
-pub fn vector_level() -> usize {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::is_x86_feature_detected as has;
-        if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("movbe") && has!("f16c")
-        {
-            let is_v4 = has!("avx512f") && has!("avx512vl") && has!("avx512bw") && has!("avx512dq") && has!("avx512cd");
-            return 1 + usize::from(is_v4);
-        }
-    }
-    0
+    Ok(vec![Description { name: processor::name(), is_software: false, features }])
 }
 
 pub fn open() -> Result<Box<dyn Device>> {
     let shares = (0..pool::threads()).map(|_| Padded::default()).collect();
-    Ok(Box::new(Cpu { level: vector_level(), scratch: None, shares }))
+    Ok(Box::new(Cpu { level: processor::vector_level(), scratch: None, shares }))
 }
 
 struct Cpu {
@@ -70,13 +44,8 @@ fn address(memory: Memory, offset: usize) -> *mut u8 {
     (memory.0 as usize + offset) as *mut u8
 }
 
-fn in_pieces(bytes: usize, work: impl Fn(usize, usize) + Sync) {
-    let start = |piece: usize| piece * PIECE_BYTES;
-    pool::run(bytes.div_ceil(PIECE_BYTES), &|piece, _| work(start(piece), PIECE_BYTES.min(bytes - start(piece))));
-}
-
 fn copy_bytes(to: usize, from: usize, bytes: usize) {
-    in_pieces(bytes, |start, length| {
+    pool::in_pieces(bytes, PIECE_BYTES, |start, length| {
         // SAFETY: `Device`'s callers have checked both ranges, which lie in different allocations.
         unsafe { std::ptr::copy_nonoverlapping((from + start) as *const u8, (to + start) as *mut u8, length) }
     });
@@ -160,7 +129,7 @@ impl Device for Cpu {
     }
 
     fn fill(&mut self, to: Memory, word: u32, bytes: usize) -> Result<()> {
-        in_pieces(bytes, |start, length| {
+        pool::in_pieces(bytes, PIECE_BYTES, |start, length| {
             // SAFETY: the caller has checked the range, and pieces are aligned.
             unsafe { std::slice::from_raw_parts_mut(address(to, start).cast::<u32>(), length / 4) }.fill(word);
         });

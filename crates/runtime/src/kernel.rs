@@ -13,12 +13,8 @@ pub struct Slice<T> {
 }
 
 impl<T> Slice<T> {
-    pub const fn new(items: &'static [T]) -> Slice<T> {
-        Slice { start: items.as_ptr(), length: items.len() }
-    }
-
     pub fn get(&self) -> &[T] {
-        // SAFETY: the compiler or `new` points a slice that is not empty at that many constant items.
+        // SAFETY: the compiler points a slice that is not empty at that many constant items.
         if self.length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.start, self.length) } }
     }
 }
@@ -76,26 +72,7 @@ pub enum Flavor {
     Foreign = 2,
 }
 
-// SAFETY: a description and all that it points at are constant.
-unsafe impl Sync for Kernel {}
-
 impl Kernel {
-    /// A kernel of one item, without parameters or code.
-    pub const fn empty(name: &'static CStr) -> Kernel {
-        Kernel {
-            name: name.as_ptr(),
-            parameters: Slice::new(&[]),
-            vulkan: Slice::new(&[]),
-            ptx: Slice::new(&[]),
-            cpu: [None; 3],
-            scratch_bytes: 0,
-            shared_bytes: 0,
-            argument_bytes: 0,
-            group_size: [1; 3],
-            flavor: Flavor::Plain,
-        }
-    }
-
     pub fn name(&self) -> &CStr {
         // SAFETY: the compiler points this at a constant C string.
         unsafe { CStr::from_ptr(self.name) }

@@ -1,4 +1,4 @@
-//! What Thrust programs link to run kernels: devices, buffers and threads. Nothing here knows the compiler.
+//! What Thrust programs link for kernels, tensors and Python modules. Nothing here knows the compiler.
 //!
 //! Programs see the functions whose names start with `thrust_rt_`. Those that can fail give `false` after recording
 //! the cause with [`fault::report`].
@@ -13,6 +13,7 @@ pub mod entry;
 pub mod fault;
 pub mod kernel;
 pub mod pool;
+pub mod processor;
 pub mod python;
 pub mod tensor;
 pub mod vulkan;

@@ -101,6 +101,12 @@ pub fn run(count: usize, task: &(dyn Fn(usize, usize) + Sync)) {
     pool.taken.store(false, Release);
 }
 
+/// Cuts that many bytes into pieces, and has the threads call `work(start, length)` for each.
+pub fn in_pieces(bytes: usize, piece_bytes: usize, work: impl Fn(usize, usize) + Sync) {
+    let start = |piece: usize| piece * piece_bytes;
+    run(bytes.div_ceil(piece_bytes), &|piece, _| work(start(piece), piece_bytes.min(bytes - start(piece))));
+}
+
 fn pool() -> &'static Pool {
     static WATCH_FORKS: Once = Once::new();
     extern "C" fn forget_workers() {

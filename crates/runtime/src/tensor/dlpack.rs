@@ -3,7 +3,8 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
-use super::entry::{gather, give};
+use super::copy::gather;
+use super::entry::give;
 use super::storage::Storage;
 use super::{Element, Expected, MAX_RANK, Shape, Tensor};
 use crate::fault;

@@ -11,7 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::storage::{self, Storage};
+use super::storage::Storage;
 use super::{Expected, Shape, Tensor, current_device, indices, npy, print};
 use crate::buffers::{Buffer, Handle};
 use crate::fault::{Class, Fault, Result};
@@ -259,30 +259,4 @@ pub extern "C" fn thrust_rt_tensor_end_loan() {
 
 pub(crate) fn end_all_loans() {
     (0..LOANS.with_borrow(|loans| loans.len())).for_each(|_| thrust_rt_tensor_end_loan());
-}
-
-/// Gathers elements that lie `strides` bytes apart into row-major order.
-pub(super) unsafe fn gather(to: &mut [u8], from: *const u8, size: usize, extents: &[i64], strides: &[i64]) {
-    // SAFETY: the caller promises that every element can be read.
-    unsafe {
-        match (extents, strides) {
-            _ if to.is_empty() => {}
-            ([], _) => to.copy_from_slice(std::slice::from_raw_parts(from, size)),
-            ([_], &[stride]) if stride == size as i64 => storage::copy(to, std::slice::from_raw_parts(from, to.len())),
-            ([_], &[stride]) => {
-                unsafe fn row<const N: usize>(to: &mut [u8], from: *const u8, stride: isize) {
-                    for (index, element) in to.as_chunks_mut::<N>().0.iter_mut().enumerate() {
-                        // SAFETY: as above.
-                        *element = unsafe { from.offset(index as isize * stride).cast::<[u8; N]>().read() };
-                    }
-                }
-                [row::<1>, row::<2>, row::<4>, row::<8>][size.ilog2() as usize](to, from, stride as isize);
-            }
-            ([extent, inner @ ..], _) => {
-                for (index, part) in to.chunks_mut(to.len() / *extent as usize).enumerate() {
-                    gather(part, from.offset(index as isize * strides[0] as isize), size, inner, &strides[1..]);
-                }
-            }
-        }
-    }
 }

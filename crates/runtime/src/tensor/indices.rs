@@ -23,8 +23,8 @@ fn are_inside<const N: usize, T: PartialOrd + TryFrom<i64>>(
 /// The first integer that cannot index an axis of that extent. Negative ones count from its end.
 pub fn first_outside(bytes: &[u8], element: Element, extent: i64) -> Option<i128> {
     let is_suspect = AtomicBool::new(false);
-    pool::run(bytes.len().div_ceil(PIECE_BYTES), &|piece, _| {
-        let piece = &bytes[piece * PIECE_BYTES..bytes.len().min((piece + 1) * PIECE_BYTES)];
+    pool::in_pieces(bytes.len(), PIECE_BYTES, |start, length| {
+        let piece = &bytes[start..][..length];
         macro_rules! check {
             ($ty:ty) => {
                 are_inside(piece, <$ty>::from_ne_bytes, [<$ty>::MIN, <$ty>::MAX], extent)

@@ -2,11 +2,12 @@
 //!
 //! Generated code holds a tensor as the pointer of an [`Arc`], and reads its extents there.
 
+mod copy;
 mod dlpack;
 mod element;
 mod entry;
-pub mod indices;
-mod npy;
+mod indices;
+pub mod npy;
 mod print;
 mod run;
 mod storage;

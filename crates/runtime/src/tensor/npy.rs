@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use super::entry::gather;
+use super::copy::gather;
 use super::{Element, ElementKind, Expected, Shape, Tensor};
 use crate::fault;
 use crate::fault::{Fault, Result};

@@ -153,29 +153,3 @@ pub extern "C" fn thrust_rt_scratch(index: usize, bytes: usize) -> *mut u8 {
     // A destructor runs after the thread's variables are gone, and the process is about to end.
     kept.unwrap_or_else(|_| std::mem::ManuallyDrop::new(allocate()).address())
 }
-
-/// Which version of tensor code this processor runs: 0 for any x86-64, 1 for level 3 (AVX2), 2 for level 4 (AVX-512).
-#[cfg(target_arch = "x86_64")]
-#[unsafe(no_mangle)]
-pub extern "C" fn thrust_rt_vector_level() -> usize {
-    macro_rules! has {
-        ($($feature:tt),+) => { $(std::arch::is_x86_feature_detected!($feature))&&+ };
-    }
-    static LEVEL: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-    *LEVEL.get_or_init(|| {
-        let has_avx2 = has!("avx2", "bmi1", "bmi2", "f16c", "fma", "lzcnt", "movbe", "popcnt");
-        let has_avx512 = has_avx2 && has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl");
-        usize::from(has_avx2) + usize::from(has_avx512)
-    })
-}
-
-/// 1 if long runs of stores are faster past the caches, and else 0. They are not on Intel's server cores before Ice
-/// Lake, which are the ones with AVX-512 but without its byte permutations.
-#[unsafe(no_mangle)]
-pub extern "C" fn thrust_rt_streams_well() -> usize {
-    #[cfg(target_arch = "x86_64")]
-    if std::arch::is_x86_feature_detected!("avx512f") && !std::arch::is_x86_feature_detected!("avx512vbmi") {
-        return 0;
-    }
-    1
-}

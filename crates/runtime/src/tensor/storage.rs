@@ -3,11 +3,12 @@
 
 use std::sync::Mutex;
 
+use super::copy::copy;
 use crate::buffers::Buffer;
 use crate::device::Memory;
 use crate::devices::{self, DeviceId};
+use crate::fault;
 use crate::fault::Result;
-use crate::{fault, pool};
 
 const ALIGNMENT: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
@@ -16,7 +17,6 @@ const SMALL_BYTES: usize = 32 << 10;
 const SPARE_BLOCKS: usize = 64;
 /// How much is kept, unless four of the block that was freed last are more.
 const SPARE_BYTES: usize = 256 << 20;
-const PIECE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
 struct Block {
@@ -104,17 +104,6 @@ impl Block {
     }
 }
 
-/// Copies on all threads.
-pub fn copy(to: &mut [u8], from: &[u8]) {
-    assert_eq!(to.len(), from.len());
-    let target = to.as_mut_ptr().expose_provenance();
-    pool::run(from.len().div_ceil(PIECE_BYTES), &|piece, _| {
-        let part = &from[piece * PIECE_BYTES..from.len().min((piece + 1) * PIECE_BYTES)];
-        // SAFETY: each task writes its own piece of `to`.
-        unsafe { std::ptr::copy_nonoverlapping(part.as_ptr(), (target + piece * PIECE_BYTES) as *mut u8, part.len()) };
-    });
-}
-
 impl Storage {
     pub fn allocate(device: DeviceId, bytes: usize) -> Result<Storage> {
         let block = Block::obtain(device, bytes)?;
@@ -193,6 +182,7 @@ impl Drop for Storage {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tensor::copy::PIECE_BYTES;
 
     #[test]
     fn a_large_copy_is_whole() {
