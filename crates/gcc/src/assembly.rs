@@ -19,7 +19,8 @@ impl File<'_> {
         let input = |(index, &ty): (usize, &TypeId)| format!("\"{}\"(_{index})", self.register_class(ty));
         let inputs = signature.parameters.iter().enumerate().map(input).collect::<Vec<_>>().join(", ");
         let text = string(self.in_dialect(assembly, &template(&assembly.text, self.is_x86())).as_bytes());
-        let statement = |output: &str| format!("__asm__ volatile({text} : {output} : {inputs} : \"cc\", \"memory\");");
+        let clobbers = self.clobbers(assembly);
+        let statement = |output: &str| format!("__asm__ volatile({text} : {output} : {inputs} : {clobbers});");
         let body = if signature.result == TypeId::VOID {
             statement("")
         } else {
@@ -28,6 +29,18 @@ impl File<'_> {
         };
         // The assembler's errors name this line.
         format!("\n{}{prototype} {{ {body} }}\n", self.line_directive(assembly.span))
+    }
+
+    fn clobbers(&self, assembly: &Assembly) -> String {
+        // GCC refuses a register that the target lacks. It keeps no operand in the vector registers of AVX-512.
+        let is_wanted = |name: &&str| match self.contents.arch {
+            "x86_64" => name.strip_prefix("xmm").is_none_or(|number| matches!(number.parse::<u8>(), Ok(..16))),
+            "i386" => !name.starts_with(['r', 'x']),
+            _ => false,
+        };
+        let registers = assembly.x86_clobbers();
+        let names = ["cc", "memory"].into_iter().chain(registers.iter().map(String::as_str).filter(is_wanted));
+        names.map(|name| format!("\"{name}\"")).collect::<Vec<_>>().join(", ")
     }
 
     fn register_class(&self, ty: TypeId) -> char {

@@ -10,6 +10,7 @@
 
 mod body;
 mod builder;
+mod clobbers;
 mod convention;
 pub mod fold;
 mod gpu;

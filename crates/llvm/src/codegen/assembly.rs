@@ -40,8 +40,10 @@ impl Frame<'_, '_> {
         let mut constraints: Vec<String> =
             (result != TypeId::VOID).then(|| format!("=&{}", self.register_class(result))).into_iter().collect();
         constraints.extend(self.signature.parameters.iter().map(|&ty| self.register_class(ty).to_owned()));
-        let clobbers = if is_x86 { x86_clobbers(&assembly.text) } else { vec!["cc".to_owned()] };
-        constraints.extend(clobbers.iter().map(String::as_str).chain(["memory"]).map(|name| format!("~{{{name}}}")));
+        let (flags, registers): (&[&str], _) =
+            if is_x86 { (&["dirflag", "flags", "fpsr"], assembly.x86_clobbers()) } else { (&["cc"], Vec::new()) };
+        let clobbers = flags.iter().copied().chain(registers.iter().map(String::as_str)).chain(["memory"]);
+        constraints.extend(clobbers.map(|name| format!("~{{{name}}}")));
 
         let arguments: Vec<_> = self.parameter_values().map(|(value, ty)| self.as_stored(value, ty)).collect();
         let ty = map.memory(result).function(&arguments.iter().map(|value| value.ty()).collect::<Vec<_>>(), false);
@@ -72,35 +74,4 @@ impl Frame<'_, '_> {
             _ => "r",
         }
     }
-}
-
-/// The language has no list of clobbers, so every register that the text names, or is known to use, counts as one.
-fn x86_clobbers(text: &str) -> Vec<String> {
-    let words =
-        text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').map(str::to_ascii_lowercase);
-    let mut clobbers: Vec<String> = ["dirflag", "fpsr", "flags"].map(str::to_owned).into();
-    for word in words {
-        let numbered =
-            |prefix, suffixes: &[char]| word.strip_prefix(prefix)?.trim_end_matches(suffixes).parse::<u8>().ok();
-        let general: &[&str] = match word.as_str() {
-            "rax" | "eax" | "ax" | "al" | "ah" => &["ax"],
-            "rbx" | "ebx" | "bx" | "bl" | "bh" => &["bx"],
-            "rcx" | "ecx" | "cx" | "cl" | "ch" => &["cx"],
-            "rdx" | "edx" | "dx" | "dl" | "dh" | "cdq" | "cqo" | "cltd" | "cqto" => &["dx"],
-            "rsi" | "esi" | "si" | "sil" => &["si"],
-            "rdi" | "edi" | "di" | "dil" => &["di"],
-            "mul" | "mull" | "mulq" | "div" | "divl" | "divq" | "idiv" | "idivl" | "idivq" | "rdtsc" => &["ax", "dx"],
-            "rdtscp" => &["ax", "cx", "dx"],
-            "cpuid" => &["ax", "bx", "cx", "dx"],
-            "syscall" => &["ax", "cx", "r11"],
-            _ => &[],
-        };
-        clobbers.extend(general.iter().map(|&name| name.to_owned()));
-        clobbers.extend(numbered("r", &['d', 'w', 'b']).filter(|n| (8..16).contains(n)).map(|n| format!("r{n}")));
-        let vector = ["xmm", "ymm", "zmm"].into_iter().find_map(|prefix| numbered(prefix, &[]));
-        clobbers.extend(vector.filter(|&n| n < 32).map(|n| format!("xmm{n}")));
-    }
-    clobbers.sort();
-    clobbers.dedup();
-    clobbers
 }
