@@ -11,7 +11,7 @@ use crate::{Result, Target};
 pub(crate) fn function_type(map: &TypeMap, signature: &Signature) -> Ty {
     let values = |types: &mut dyn Iterator<Item = TypeId>| types.map(|ty| map.value(ty)).collect::<Vec<_>>();
     let result = match map.ir.structure(signature.result) {
-        Some(structure) => map.context.structure(&values(&mut structure.fields.iter().map(|field| field.ty)), false),
+        Some(structure) => map.context.structure(&values(&mut structure.fields.iter().map(|field| field.ty))),
         None => map.value(signature.result),
     };
     result.function(&values(&mut signature.parameters.iter().copied()), signature.variadic)
@@ -91,7 +91,7 @@ pub fn check_intrinsic(name: &str, signature: &Signature, types: &Types, target:
 
 /// Whether an older LLVM had this intrinsic, and calls to it can be rewritten. After `None` the context must be leaked.
 fn upgrades(context: Context, module: RawModule, declared: Val, is_masked: bool) -> Option<bool> {
-    let (ty, builder, block) = (declared.stored_type(), context.builder(), context.block(c""));
+    let (ty, builder, block) = (declared.stored_type(), context.builder(), context.block());
     let caller = module.add_function("caller", ty);
     caller.append(block);
     builder.move_to_end(block);

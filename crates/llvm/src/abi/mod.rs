@@ -136,9 +136,7 @@ impl Plan {
                 map.value(signature.result)
             }
             Passing::Pieces(pieces) if pieces.len() == 1 => pieces[0].ty,
-            Passing::Pieces(pieces) => {
-                context.structure(&pieces.iter().map(|piece| piece.ty).collect::<Vec<_>>(), false)
-            }
+            Passing::Pieces(pieces) => context.structure(&pieces.iter().map(|piece| piece.ty).collect::<Vec<_>>()),
             Passing::OnStack(_) | Passing::ByReference => {
                 let (room, layout) = (map.memory(signature.result), map.ir.layout(signature.result));
                 let promises =

@@ -44,7 +44,7 @@ impl Frame<'_, '_> {
         let (&Op::Break(label) | &Op::Continue(label)) = op else { return None };
         let (context, exits) = (self.shared.context, self.exits.entry(label).or_default());
         let target = if matches!(op, Op::Break(_)) { &mut exits.end } else { &mut exits.step };
-        Some(*target.get_or_insert_with(|| context.block(c"")))
+        Some(*target.get_or_insert_with(|| context.block()))
     }
 
     pub fn leave(&mut self, op: &Op) -> Val {

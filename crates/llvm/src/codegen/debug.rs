@@ -126,9 +126,8 @@ impl<'a> Debug<'a> {
         let at = self.member(&source.name, self.unit, source.span);
         // LLVM describes the calls of a function that has this flag, and the C API has no name for it.
         let flags = LLVMDIFlagPrototyped | if self.describes_calls { 1 << 29 } else { 0 };
-        // With a linkage name, gdb would know a C function by that alone.
         let (ty, is_local) = (self.builder.function_type(&types), !source.linkage.is_exported());
-        let node = self.builder.subprogram(at, "", ty, is_local, flags, self.is_optimised);
+        let node = self.builder.subprogram(at, ty, is_local, flags, self.is_optimised);
         function.set_subprogram(node);
         let mut scopes =
             Scopes { root: Scope { span: source.span, node, file: at.file, parent: None }, blocks: Vec::new() };

@@ -111,7 +111,7 @@ impl Frame<'_, '_> {
     }
 
     pub fn new_block(&self) -> Block {
-        self.shared.context.block(c"")
+        self.shared.context.block()
     }
 
     pub fn enter(&mut self, block: Block) {
@@ -167,7 +167,7 @@ impl Frame<'_, '_> {
             Op::Copy { to, from, volatile } => self.copy(self.place(to), self.place(from), self.pointee(to), volatile),
             Op::CopyBytes { to, from, size, may_overlap } => self.copy_bytes(to, from, size, may_overlap),
             Op::FillBytes { to, byte, size } => {
-                self.builder.fill_bytes(self.value(to), 1, self.value(byte), self.value(size))
+                self.builder.fill_bytes(self.value(to), self.value(byte), self.value(size))
             }
             Op::Atomic { op, address, value, ordering } => self.atomic(op, address, value, ordering),
             Op::CompareExchange { address, expected, desired, success, failure } => {

@@ -9,6 +9,7 @@ mod debug;
 mod function;
 mod gpu;
 mod memory;
+mod startup;
 mod symbols;
 mod variadic;
 

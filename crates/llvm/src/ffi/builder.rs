@@ -38,8 +38,7 @@ methods!(Builder as builder {
     fn copy_bytes(to: Val, to_align: u64, from: Val, from_align: u64, size: Val) -> Val =
         LLVMBuildMemCpy(builder, to.0, to_align as u32, from.0, from_align as u32, size.0);
     fn move_bytes(to: Val, from: Val, size: Val) -> Val = LLVMBuildMemMove(builder, to.0, 1, from.0, 1, size.0);
-    fn fill_bytes(to: Val, align: u64, byte: Val, size: Val) -> Val =
-        LLVMBuildMemSet(builder, to.0, byte.0, size.0, align as u32);
+    fn fill_bytes(to: Val, byte: Val, size: Val) -> Val = LLVMBuildMemSet(builder, to.0, byte.0, size.0, 1);
     fn atomic(op: LLVMAtomicRMWBinOp, address: Val, value: Val, ordering: LLVMAtomicOrdering) -> Val =
         LLVMBuildAtomicRMW(builder, op, address.0, value.0, ordering, 0);
     fn compare_exchange(

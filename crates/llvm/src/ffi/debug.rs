@@ -56,9 +56,10 @@ methods!(DebugBuilder as builder {
         builder, LLVMDWARFSourceLanguage::LLVMDWARFSourceLanguageC99, file.0, chars(producer), producer.len(),
         optimised.into(), UNNAMED, 0, 0, UNNAMED, 0, kind, 0, inlining.into(), profiling.into(), UNNAMED, 0, UNNAMED, 0,
     );
-    fn subprogram(at: Member, symbol: &str, ty: Meta, is_local: bool, flags: LLVMDIFlags, optimised: bool) -> Meta =
+    /// It has no linkage name, by which alone gdb would know a C function.
+    fn subprogram(at: Member, ty: Meta, is_local: bool, flags: LLVMDIFlags, optimised: bool) -> Meta =
         LLVMDIBuilderCreateFunction(
-            builder, at.scope.0, chars(at.name), at.name.len(), chars(symbol), symbol.len(), at.file.0, at.line, ty.0,
+            builder, at.scope.0, chars(at.name), at.name.len(), UNNAMED, 0, at.file.0, at.line, ty.0,
             is_local.into(), 1, at.line, flags, optimised.into(),
         );
     fn block(parent: Meta, file: Meta, line: u32, column: u32) -> Meta =

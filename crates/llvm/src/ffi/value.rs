@@ -1,7 +1,5 @@
 //! Contexts, types, constants and the properties of values.
 
-use std::ffi::CStr;
-
 use llvm_sys::comdat::*;
 use llvm_sys::core::*;
 use llvm_sys::target::{LLVMABIAlignmentOfType, LLVMABISizeOfType, LLVMSizeOfTypeInBits, LLVMStoreSizeOfType};
@@ -32,7 +30,7 @@ methods!(Context as context {
     fn module(name: &str) -> RawModule = LLVMModuleCreateWithNameInContext(c_text(name).as_ptr(), context);
     fn builder() -> Builder = LLVMCreateBuilderInContext(context);
     /// A block that is in no function yet.
-    fn block(name: &CStr) -> Block = LLVMCreateBasicBlockInContext(context, name.as_ptr());
+    fn block() -> Block = LLVMCreateBasicBlockInContext(context, UNNAMED);
 
     fn void() -> Ty = LLVMVoidTypeInContext(context);
     fn int(bits: u64) -> Ty = LLVMIntTypeInContext(context, bits as u32);
@@ -45,16 +43,14 @@ methods!(Context as context {
     };
     fn pointer(space: u32) -> Ty = LLVMPointerTypeInContext(context, space);
     fn bytes(count: u64) -> Ty = LLVMArrayType2(LLVMInt8TypeInContext(context), count);
-    fn structure(fields: &[Ty], packed: bool) -> Ty =
-        LLVMStructTypeInContext(context, list(fields), fields.len() as u32, packed.into());
+    fn structure(fields: &[Ty]) -> Ty = LLVMStructTypeInContext(context, list(fields), fields.len() as u32, 0);
     fn named_structure(name: &str, fields: &[Ty], packed: bool) -> Ty = {
         let ty = LLVMStructCreateNamed(context, c_text(name).as_ptr());
         LLVMStructSetBody(ty, list(fields), fields.len() as u32, packed.into());
         ty
     };
 
-    fn const_struct(fields: &[Val], packed: bool) -> Val =
-        LLVMConstStructInContext(context, list(fields), fields.len() as u32, packed.into());
+    fn const_struct(fields: &[Val]) -> Val = LLVMConstStructInContext(context, list(fields), fields.len() as u32, 0);
     fn const_bytes(bytes: &[u8]) -> Val = LLVMConstStringInContext2(context, bytes.as_ptr().cast(), bytes.len(), 1);
     fn const_vector(lanes: &[Val]) -> Val = { let _ = context; LLVMConstVector(list(lanes), lanes.len() as u32) };
 
