@@ -305,6 +305,11 @@ impl Types {
         if let Type::Vector { lane, .. } = self[ty] { lane } else { ty }
     }
 
+    /// `None` for anything but a vector.
+    pub fn lane_count(&self, ty: TypeId) -> Option<u32> {
+        if let Type::Vector { count, .. } = self[ty] { Some(count) } else { None }
+    }
+
     pub fn structure(&self, ty: TypeId) -> Option<&Struct> {
         if let Type::Struct(id) = self[ty] { Some(&self.structs[id]) } else { None }
     }

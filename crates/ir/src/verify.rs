@@ -99,7 +99,7 @@ impl Verifier<'_> {
         let is_pointer = |value: Value| pointee(value).is_some();
         let is_index = |value: Value| ty(value) == types.size_type(false) || ty(value) == types.size_type(true);
         let points_at = |target: TypeId| types.pointee(result) == Some(target);
-        let lanes = |ty: TypeId| if let Type::Vector { count, .. } = types[ty] { Some(count) } else { None };
+        let lanes = |ty: TypeId| types.lane_count(ty);
         let is_number =
             |ty: TypeId| matches!(types[types.lane(ty)], Type::Bool | Type::Char | Type::Int(_) | Type::Float(_));
         let is_float = types.float(types.lane(result)).is_some();

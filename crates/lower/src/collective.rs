@@ -31,10 +31,7 @@ pub fn combine(editor: &mut Editor, kind: Collective, left: Value, right: Value)
     if editor.types().float(editor.types().lane(ty)).is_some() {
         return editor.call(&format!("llvm.{float_name}.{}", editor.suffix(ty)), &[left, right], ty);
     }
-    let truth = match editor.types()[ty] {
-        thrust_ir::Type::Vector { count, .. } => editor.vector_of(TypeId::BOOL, count),
-        _ => TypeId::BOOL,
-    };
+    let truth = editor.types().lane_count(ty).map_or(TypeId::BOOL, |count| editor.vector_of(TypeId::BOOL, count));
     let is_left = editor.push(Op::Compare(order, left, right), truth);
     editor.select(is_left, left, right)
 }

@@ -1,8 +1,6 @@
 //! What becomes cheap because one thread runs a workgroup's batches of items, in order.
 
-use thrust_ir::{
-    AtomicOp, BinaryOp, Collective, CompareOp, GpuOp, IntType, Op, Ordering, RegionId, Type, TypeId, Value,
-};
+use thrust_ir::{AtomicOp, BinaryOp, Collective, CompareOp, GpuOp, IntType, Op, Ordering, RegionId, TypeId, Value};
 
 use super::Context;
 use crate::addresses::origin;
@@ -71,7 +69,7 @@ fn apply(editor: &mut Editor, op: AtomicOp, old: Value, operand: Value) -> Value
 }
 
 fn lane_count(editor: &Editor, value: Value) -> u32 {
-    if let Type::Vector { count, .. } = editor.types()[editor.ty(value)] { count } else { 1 }
+    editor.types().lane_count(editor.ty(value)).unwrap_or(1)
 }
 
 fn lane(editor: &mut Editor, value: Value, index: u32) -> Value {

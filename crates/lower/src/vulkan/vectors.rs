@@ -1,7 +1,7 @@
 //! Vectors as their lanes. A device runs many items side by side already, and SPIR-V has only short vectors.
 
 use rustc_hash::FxHashMap;
-use thrust_ir::{Body, CompareOp, Op, Type, TypeId, Types, Value};
+use thrust_ir::{Body, CompareOp, Op, TypeId, Types, Value};
 
 use crate::{Emitter, Rewriter, Step, rewrite};
 
@@ -10,13 +10,9 @@ pub(super) fn scalarise(types: &mut Types, body: &Body) -> Body {
     rewrite(types, body, |rewriter, value| scalariser.step(rewriter, value))
 }
 
-fn lane_count(types: &Types, ty: TypeId) -> Option<u32> {
-    if let Type::Vector { count, .. } = types[ty] { Some(count) } else { None }
-}
-
 /// The address of a scalar, or of each lane of a vector.
 fn places(out: &mut Emitter<'_>, address: Value) -> Vec<Value> {
-    let Some(count) = lane_count(out.types, out.pointee(address)) else { return vec![address] };
+    let Some(count) = out.types.lane_count(out.pointee(address)) else { return vec![address] };
     let place = |index| {
         let index = out.word(index);
         out.element(address, index)
@@ -35,7 +31,7 @@ impl Scalariser {
 
     fn step(&mut self, rewriter: &mut Rewriter<'_>, value: Value) -> Step {
         let inst = &rewriter.old[value];
-        let count = lane_count(rewriter.out.types, inst.ty);
+        let count = rewriter.out.types.lane_count(inst.ty);
         let mut is_affected = count.is_some();
         inst.op.for_each_operand(|operand| is_affected |= self.lanes.contains_key(&operand));
         if !is_affected {
