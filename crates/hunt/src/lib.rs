@@ -30,9 +30,9 @@ pub fn hunt(seeds: Range<u64>, routes: &[&'static Route], tools: &Tools) -> Vec<
 
 fn isolate(route: &'static Route, programs: &[Program], fault: Fault, tools: &Tools) -> Finding {
     let (left, right) = programs.split_at(programs.len() / 2);
-    let parts = match &fault.suspects {
+    let parts = match fault.suspect {
         _ if programs.len() == 1 => Vec::new(),
-        Some(suspects) => vec![&programs[suspects[0]..=suspects[0]], left, right],
+        Some(suspect) => vec![&programs[suspect..=suspect], left, right],
         None => vec![left, right],
     };
     let smaller = parts.into_iter().find_map(|part| Some((part, Batch::new(tools, part).take(route).err()?)));

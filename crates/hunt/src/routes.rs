@@ -64,8 +64,8 @@ pub struct Fault {
     /// Stays the same while a program is shrunk.
     pub kind: String,
     pub detail: String,
-    /// The positions of the programs with wrong answers, where the output tells.
-    pub suspects: Option<Vec<usize>>,
+    /// The position of the first program with a wrong answer, where the output tells.
+    pub suspect: Option<usize>,
 }
 
 impl Tools {
@@ -127,7 +127,7 @@ impl<'a> Batch<'a> {
                 // Names and numbers change as the program shrinks.
                 let words = detail.lines().next().unwrap_or_default().split('`').step_by(2).collect::<String>();
                 let kind = format!("`{step}` failed, {}", words.replace(|each: char| each.is_ascii_digit(), ""));
-                Fault { kind, detail, suspects: None }
+                Fault { kind, detail, suspect: None }
             })?;
         }
         self.built = Some(route.steps[0]);
@@ -139,9 +139,8 @@ impl<'a> Batch<'a> {
         let expected: Vec<String> = self.programs.iter().map(line).collect();
         let printed: Vec<&str> = printed.lines().collect();
         let is_wrong = |&position: &usize| printed.get(position) != Some(&expected[position].as_str());
-        let wrong: Vec<usize> = (0..expected.len()).filter(is_wrong).collect();
-        let Some(&first) = wrong.first() else { return Ok(()) };
+        let Some(first) = (0..expected.len()).find(is_wrong) else { return Ok(()) };
         let detail = format!("expected {}\n printed {}", expected[first], printed.get(first).unwrap_or(&"nothing"));
-        Err(Fault { kind: "a wrong answer".into(), detail, suspects: Some(wrong) })
+        Err(Fault { kind: "a wrong answer".into(), detail, suspect: Some(first) })
     }
 }
