@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char};
 
 use crate::device::Memory;
+use crate::fault::Fault;
 
 /// Constant data of the program, which lives as long as the process.
 #[repr(C)]
@@ -98,4 +99,10 @@ pub struct Launch<'a> {
     pub arguments: &'a [u8],
     /// One for each buffer parameter, in order. The same memory may come twice.
     pub buffers: &'a [Binding],
+}
+
+impl Launch<'_> {
+    pub fn refusal(&self, Fault(cause): Fault) -> Fault {
+        Fault(format!("cannot launch `{}`: {cause}", self.kernel.name().to_string_lossy()))
+    }
 }

@@ -53,8 +53,7 @@ impl Launcher {
     }
 
     pub fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
-        let name = || launch.kernel.name().to_string_lossy();
-        self.try_launch(launch).map_err(|Fault(cause)| Fault(format!("cannot launch `{}`: {cause}", name())))
+        self.try_launch(launch).map_err(|fault| launch.refusal(fault))
     }
 
     fn try_launch(&mut self, launch: &Launch<'_>) -> Result<()> {

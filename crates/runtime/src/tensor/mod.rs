@@ -7,6 +7,8 @@ mod dlpack;
 mod element;
 mod entry;
 mod indices;
+mod loans;
+// Public for its fuzzer.
 pub mod npy;
 mod print;
 mod run;
@@ -17,7 +19,7 @@ use std::sync::Arc;
 
 pub use dlpack::{DlTensor, Foreign};
 pub use element::{Element, ElementKind};
-pub(crate) use entry::end_all_loans;
+pub(crate) use loans::end_all_loans;
 use storage::Storage;
 
 use crate::devices::{self, DeviceId, Devices};
@@ -68,13 +70,9 @@ impl Shape {
         match extents.try_fold(element.size() as i64, |bytes, &extent| bytes.checked_mul(extent).filter(|_| extent > 0))
         {
             Some(bytes) if bytes < i64::MAX / 2 => Ok(if self.extents().contains(&0) { 0 } else { bytes as usize }),
-            _ => fault!("out of memory: no device has room for a tensor of shape {}", list(self.extents())),
+            _ => fault!("out of memory: no device has room for a tensor of shape {:?}", self.extents()),
         }
     }
-}
-
-fn list(extents: &[i64]) -> String {
-    format!("{extents:?}")
 }
 
 impl Expected {
@@ -84,9 +82,9 @@ impl Expected {
         let (class, found) = if element != self.element {
             (Class::Type, format!("elements of type {element}"))
         } else if extents.len() != wanted.len() {
-            (Class::Type, format!("rank {} (shape {})", extents.len(), list(extents)))
+            (Class::Type, format!("rank {} (shape {extents:?})", extents.len()))
         } else if wanted.iter().zip(extents).any(|(&want, &have)| have < 0 || (want >= 0 && want != have)) {
-            (Class::Shape, format!("shape {}", list(extents)))
+            (Class::Shape, format!("shape {extents:?}"))
         } else {
             return Ok(());
         };

@@ -157,8 +157,7 @@ impl Device for Vulkan {
     }
 
     fn launch(&mut self, launch: &Launch<'_>) -> Result<()> {
-        let name = || launch.kernel.name().to_string_lossy();
-        self.try_launch(launch).map_err(|Fault(cause)| Fault(format!("cannot launch `{}`: {cause}", name())))
+        self.try_launch(launch).map_err(|fault| launch.refusal(fault))
     }
 
     fn wait(&mut self) -> Result<()> {

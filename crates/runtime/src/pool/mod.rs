@@ -3,7 +3,9 @@
 //! Workers spin for a moment after a job, so that jobs in a row cost no system call. The caller takes part and never
 //! waits for a worker that has not started. A forked child starts workers of its own.
 
-use std::ffi::c_void;
+mod sanitizer;
+mod shares;
+
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
@@ -17,8 +19,6 @@ use crate::fault::Result;
 const SPIN_TIME: Duration = Duration::from_micros(300);
 /// As much as a main thread usually has, so that code does not overflow on workers alone.
 const STACK_BYTES: usize = 8 << 20;
-/// More threads than this start several to a share.
-const MOST_SHARES: usize = 32;
 
 /// Keeps a value that threads fight over in a cache line of its own.
 #[repr(align(128))]
@@ -176,76 +176,9 @@ fn spin_until(done: impl Fn() -> bool) -> bool {
     }
 }
 
-/// The thread sanitizer cannot see this library's atomics, so it is told what they order.
-mod sanitizer {
-    use std::ffi::{CStr, c_void};
-    use std::sync::OnceLock;
-
-    type Hook = Option<unsafe extern "C" fn(*const c_void)>;
-
-    fn call<T>(hook: &OnceLock<Hook>, name: &CStr, place: &T) {
-        // SAFETY: where it exists, the symbol is a function that takes any address.
-        unsafe {
-            let find = || std::mem::transmute::<*mut c_void, Hook>(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
-            if let Some(hook) = hook.get_or_init(find) {
-                hook(std::ptr::from_ref(place).cast());
-            }
-        }
-    }
-
-    pub fn acquire<T>(place: &T) {
-        static HOOK: OnceLock<Hook> = OnceLock::new();
-        call(&HOOK, c"__tsan_acquire", place);
-    }
-
-    pub fn release<T>(place: &T) {
-        static HOOK: OnceLock<Hook> = OnceLock::new();
-        call(&HOOK, c"__tsan_release", place);
-    }
-}
-
 #[unsafe(no_mangle)]
 pub extern "C" fn thrust_rt_threads() -> usize {
     threads()
-}
-
-/// Calls `task(index, previous)` for each index below `count`, in the order that suits the caches. `previous` is the
-/// index that this thread took last in this job, or `usize::MAX`.
-///
-/// Each thread starts with the same share of every job, and helps the others when that is done. Every other job runs
-/// its shares backwards, and so starts with what the last one left in the thread's own cache.
-fn run_in_shares(count: usize, task: &(dyn Fn(usize, usize) + Sync)) {
-    static BACKWARDS: AtomicBool = AtomicBool::new(false);
-    let helpers = threads().min(count);
-    let (shares, backwards) = (helpers.min(MOST_SHARES), count > helpers && BACKWARDS.fetch_not(Relaxed));
-    let taken: [Padded<AtomicUsize>; MOST_SHARES] = Default::default();
-    run(helpers, &|_, thread| {
-        let mut previous = usize::MAX;
-        for share in (thread..thread + shares).map(|share| share % shares) {
-            let [start, end] = [share, share + 1].map(|share| count * share / shares);
-            while let turn = taken[share].0.fetch_add(1, Relaxed)
-                && turn < end - start
-            {
-                let index = if backwards { end - 1 - turn } else { start + turn };
-                task(index, std::mem::replace(&mut previous, index));
-            }
-        }
-    });
-}
-
-/// [`run_in_shares`] for generated code.
-///
-/// # Safety
-/// `task` may be called with `context` from several threads at once.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn thrust_rt_parallel(
-    count: usize,
-    task: unsafe extern "C" fn(context: *mut c_void, index: usize, previous: usize),
-    context: *mut c_void,
-) {
-    let context = AtomicPtr::new(context);
-    // SAFETY: the caller's promise.
-    run_in_shares(count, &|index, previous| unsafe { task(context.load(Relaxed), index, previous) });
 }
 
 #[cfg(test)]
@@ -267,19 +200,6 @@ mod tests {
             assert_eq!(sum_of_indices(count), count * (count - 1) / 2);
         }
         run(4, &|_, _| assert_eq!(sum_of_indices(10), 45));
-    }
-
-    #[test]
-    fn shares_cover_a_job_and_tell_each_thread_its_last_task() {
-        thread_local!(static LAST: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
-        for count in 0..200 {
-            let runs: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
-            run_in_shares(count, &|index, previous| {
-                assert!([LAST.replace(index), usize::MAX].contains(&previous));
-                runs[index].fetch_add(1, Relaxed);
-            });
-            assert!(runs.iter().all(|runs| runs.load(Relaxed) == 1));
-        }
     }
 
     #[test]
