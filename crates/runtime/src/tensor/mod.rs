@@ -6,6 +6,7 @@ mod copy;
 mod dlpack;
 mod element;
 mod entry;
+mod file;
 mod indices;
 mod loans;
 // Public for its fuzzer.

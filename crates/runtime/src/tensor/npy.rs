@@ -1,11 +1,11 @@
 //! NumPy's `.npy` files, versions 1 to 3.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use super::copy::gather;
-use super::{Element, ElementKind, Expected, Shape, Tensor};
+use super::{Element, ElementKind, Expected, Shape, Tensor, file};
 use crate::fault;
 use crate::fault::{Fault, Result};
 
@@ -133,21 +133,7 @@ fn header_of(tensor: &Tensor) -> Vec<u8> {
 }
 
 pub fn write(path: &Path, tensor: &Tensor) -> Result<()> {
-    let data = tensor.to_host()?;
-    let write_to = |path: &Path| {
-        let mut file = File::create(path)?;
-        file.write_all(&header_of(tensor)).and_then(|()| file.write_all(&data))
-    };
-    // A file appears whole or not at all. A link, a pipe or a device is written through.
-    let written = if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
-        write_to(path)
-    } else {
-        let mut partial = path.as_os_str().to_owned();
-        partial.push(format!(".{}.partial", std::process::id()));
-        write_to(partial.as_ref()).and_then(|()| std::fs::rename(&partial, path)).inspect_err(|_| {
-            let _ = std::fs::remove_file(&partial);
-        })
-    };
+    let written = file::replace(path, &[&header_of(tensor), &tensor.to_host()?]);
     written.map_err(|error| Fault(format!("cannot write `{}`: {error}", path.display())))
 }
 
