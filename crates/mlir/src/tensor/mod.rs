@@ -2,7 +2,7 @@
 //!
 //! | Group | Schedule |
 //! |---|---|
-//! | element by element, and reductions along rows | [`nest`], with [`rows`] for several passes |
+//! | element by element, and reductions along rows | [`nest`], with [`rows`] for several passes and [`turned`] for transposes |
 //! | element by element, with a short last axis | [`weave`] |
 //! | reductions down columns, or along a few long rows | [`spread`] |
 //! | products | [`matmul`] |
@@ -25,6 +25,7 @@ mod spread;
 mod tiling;
 mod traffic;
 mod transpose;
+mod turned;
 mod weave;
 
 use melior::ir::Location;

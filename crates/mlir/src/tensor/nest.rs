@@ -1,22 +1,21 @@
 //! The plain schedule: loops over the output, with vectors along one axis. A reduction runs where its loops are open.
 
-use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
+use thrust_tensor::{AxisId, Size};
 
 use super::analysis::{HEAVY_COST, Subject};
 use super::frame::Frame;
 use super::memory::LINE_BYTES;
 use super::number::{Int, Range};
-use super::point::{Point, Sweep, View};
+use super::point::{Point, Sweep};
 use super::spread::Finished;
 use super::tiling::{Tile, Tiling, task_work};
 use super::traffic::Traffic;
-use super::{reduce, rows, transpose, weave};
+use super::turned::Turned;
+use super::{reduce, rows, weave};
 
-/// A transposed input is turned round in blocks. They are long where they are read, and short where they are written.
-const TURNED_ROWS: i64 = 256;
-const TURNED_BYTES: i64 = 128;
 const SHORTEST_ALIGNED_ROW: i64 = 256;
-const MOST_TURNED_LOADS: usize = 4;
+/// Tasks cut the axis of the vectors at multiples of this, so that they share no cache line.
+const TASK_COLUMNS: i64 = 128;
 
 /// The axis along which the output is contiguous, or else its last.
 pub fn contiguous_axis(subject: Subject<'_>) -> Option<AxisId> {
@@ -31,37 +30,6 @@ pub fn sweep_for(subject: Subject<'_>, axis: AxisId) -> Sweep {
     // Two registers hide the latency of a long chain of operations.
     let lanes = subject.fitting_lanes(axis, if is_heavy { 2 * lanes } else { lanes });
     Sweep { axis, lanes, always_masked: is_heavy && subject.vectors.has_mask_registers(), is_regular: true }
-}
-
-/// Loads that are contiguous along `axis`, and not along the vectors.
-struct Turned {
-    axis: AxisId,
-    /// Of a block, along the vectors.
-    columns: i64,
-    loads: Vec<ExprId>,
-}
-
-impl Turned {
-    fn find(subject: Subject<'_>, vector: AxisId) -> Option<Turned> {
-        let is_long = |axis| subject.known_extent(axis).is_none_or(|extent| extent >= 8);
-        let along = |id: ExprId| match &subject.exprs[id].kind {
-            ExprKind::Load { index, guard: None, .. } if index.lookups.is_empty() => {
-                let is_strided = !matches!(index.stride(vector), Size::Const(0..=4));
-                index
-                    .strides
-                    .iter()
-                    .find(|term| is_strided && term.1 == Size::Const(1) && is_long(term.0))
-                    .map(|term| term.0)
-            }
-            _ => None,
-        };
-        let mut loads = subject.round(&subject.roots(), vector);
-        let axis = loads.iter().find_map(|&id| along(id)).filter(|_| is_long(vector))?;
-        loads.retain(|&id| along(id) == Some(axis));
-        loads.truncate(MOST_TURNED_LOADS);
-        let columns = TURNED_BYTES / subject.element(subject.value).bytes();
-        Some(Turned { axis, columns: columns.max(transpose::SIDE).max(sweep_for(subject, vector).lanes), loads })
-    }
 }
 
 struct Nest {
@@ -103,7 +71,7 @@ impl Nest {
             }
         }
         let unit = |axis| match self.sweep {
-            Some(sweep) if sweep.axis == axis => sweep.lanes.max(TURNED_BYTES),
+            Some(sweep) if sweep.axis == axis => sweep.lanes.max(TASK_COLUMNS),
             _ if self.sweep.is_none() && reduce::suits_rows_abreast(frame.subject) && axes.last() == Some(&axis) => {
                 reduce::ROWS_ABREAST
             }
@@ -111,10 +79,14 @@ impl Nest {
         };
         let mut tiling = Tiling::default();
         let (mut uncut, mut rounds) = (axes.to_vec(), task_work(frame.volume(axes) * cost) / cost);
-        if let Some(turned) = &self.turned {
-            tiling.cut(frame, turned.axis, frame.code.int(TURNED_ROWS));
-            uncut.retain(|&axis| axis != turned.axis);
-            rounds = rounds / frame.extent(turned.axis).min(TURNED_ROWS).max(1);
+        if let Some((turned, sweep)) = self.turned.as_ref().zip(self.sweep) {
+            // Columns come first, so that a thread's tasks fill whole rows.
+            let rows = turned.block(frame).0;
+            rounds = rounds / frame.extent(turned.axis).min(rows).max(1);
+            tiling.cut_all(frame, &[sweep.axis], rounds, unit);
+            tiling.cut(frame, turned.axis, rows);
+            uncut.retain(|&axis| axis != turned.axis && axis != sweep.axis);
+            rounds = rounds / frame.extent(sweep.axis).max(1);
         }
         if let Some(axis) = self.sweep.and_then(|sweep| weave::unwoven_axis(frame.subject, sweep.axis)) {
             uncut.retain(|&other| other != axis);
@@ -138,20 +110,18 @@ impl Nest {
             }
             return point.nest(&self.axes, tile, &roots, &|mut point| store(&mut point));
         };
-        point.traffic = if self.turned.is_some() { Traffic::in_blocks(frame) } else { Traffic::in_order(frame) };
-        let columns = tile.range(frame, sweep.axis);
-        let outer = &self.axes[..self.axes.len() - 1 - usize::from(self.turned.is_some())];
+        let (columns, outer) = (tile.range(frame, sweep.axis), &self.axes[..self.axes.len() - 1]);
+        if let Some(turned) = &self.turned {
+            let (rows, outer) = (tile.range(frame, turned.axis), &outer[..outer.len() - 1]);
+            return point.nest(outer, tile, &roots, &|point| turned.store(&point, sweep, rows, columns));
+        }
+        point.traffic = Traffic::in_order(frame);
         if let Some((&last, outer)) = outer.split_last().filter(|_| row_axis.is_some()) {
             return point.nest(outer, tile, &roots, &|point| {
                 rows::run(&point, (last, tile.range(frame, last)), |point| store_row(&point, sweep, columns));
             });
         }
-        point.nest(outer, tile, &roots, &|point| match &self.turned {
-            None => store_row(&point, sweep, columns),
-            Some(turned) => tile.range(frame, turned.axis).blocks(TURNED_ROWS, |rows| {
-                columns.blocks(turned.columns, |columns| turned_block(point.clone(), turned, sweep, rows, columns));
-            }),
-        });
+        point.nest(outer, tile, &roots, &|point| store_row(&point, sweep, columns));
     }
 }
 
@@ -195,22 +165,6 @@ pub fn store(point: &mut Point<'_, '_>) {
     point.prepare(&point.frame.roots());
     let value = point.value(point.frame.value);
     point.store(value);
-}
-
-fn turned_block<'c>(mut point: Point<'_, 'c>, turned: &Turned, sweep: Sweep, rows: Range<'c>, columns: Range<'c>) {
-    let (frame, code) = (point.frame, point.frame.code);
-    let corner = point.at(turned.axis, rows.start).at(sweep.axis, columns.start);
-    for &id in &turned.loads {
-        let ExprKind::Load { input, index, .. } = &frame.group.exprs[id].kind else { continue };
-        let element = frame.element(id);
-        let block = code.address(code.stack(TURNED_ROWS * turned.columns * element.bytes()), element);
-        let from = (corner.locate(frame.inputs[*input], index), frame.size(index.stride(sweep.axis)));
-        transpose::copy(code, (block, code.int(turned.columns)), from, rows.length(), columns.length());
-        let origin = block.at(code.int(0) - rows.start * turned.columns - columns.start);
-        let strides = vec![(turned.axis, code.int(turned.columns)), (sweep.axis, code.int(1))];
-        point.read_from(id, View { origin, strides });
-    }
-    store_rows(&point, (turned.axis, rows), sweep, columns);
 }
 
 pub fn store_rows<'c>(point: &Point<'_, 'c>, (axis, rows): (AxisId, Range<'c>), sweep: Sweep, columns: Range<'c>) {

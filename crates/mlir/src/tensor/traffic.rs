@@ -30,14 +30,19 @@ impl<'c> Traffic<'c> {
         Traffic { streams: frame.code.fact(false), ahead: frame.code.int(0) }
     }
 
-    /// For an output that is written in scattered runs, whose lines nothing could fetch in time.
-    pub fn in_blocks(frame: &Frame<'c>) -> Traffic<'c> {
-        Traffic { streams: frame.code.int(STREAMED_BYTES).at_most(output_bytes(frame)), ..Traffic::cached(frame) }
+    pub fn outgrows_caches(frame: &Frame<'c>) -> Condition<'c> {
+        frame.code.int(STREAMED_BYTES).at_most(output_bytes(frame))
+    }
+
+    /// For an output that is written in scattered runs of that length, which the processor does not foresee.
+    pub fn in_blocks(frame: &Frame<'c>, run: Int<'c>) -> Traffic<'c> {
+        let is_far = frame.code.int(FAR_BYTES).at_most(output_bytes(frame));
+        Traffic { streams: Traffic::outgrows_caches(frame), ahead: is_far.choose(run, 0) }
     }
 
     pub fn in_order(frame: &Frame<'c>) -> Traffic<'c> {
         let code = frame.code;
-        let mut streams = Traffic::in_blocks(frame).streams & code.fact(frame.short.is_none());
+        let mut streams = Traffic::outgrows_caches(frame) & code.fact(frame.short.is_none());
         if streams.known() != Some(false) {
             let answer = code.computed(code.query("thrust_rt_streams_well", &[], code.ty(Element::S64, None)));
             // An output in the place of an input is in the cache already.

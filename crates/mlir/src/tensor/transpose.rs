@@ -2,7 +2,7 @@
 
 use super::code::{Code, Linkage};
 use super::element::Element;
-use super::memory::{Address, Lanes};
+use super::memory::{Address, Cache, Lanes};
 use super::number::Int;
 
 /// A matrix: its first element, and the step from one row to the next.
@@ -10,6 +10,8 @@ pub type Matrix<'c> = (Address<'c>, Int<'c>);
 
 /// The longest side of a square.
 pub const SIDE: i64 = 16;
+/// The processor follows fewer streams than a square has.
+const AHEAD_BYTES: i64 = 256;
 
 /// Fills that many rows and columns of `to` from the columns and rows of `from`. It may write up to the next multiple
 /// of [`SIDE`] or of a register's lanes, whichever is less, in both directions.
@@ -36,6 +38,7 @@ fn squares<'c>(code: &'c Code<'c>, to: Matrix<'c>, from: Matrix<'c>, rows: Int<'
         let sources: Vec<_> = (0..side).map(|at| from.0.at((column + at).min(columns - 1) * from.1)).collect();
         code.each(rows.range(), side, |row| {
             let lanes = Lanes::first(code, side, rows - row);
+            sources.iter().for_each(|source| source.at(row + AHEAD_BYTES / element.bytes()).prefetch(1, Cache::First));
             let mut square: Vec<_> = sources.iter().map(|source| source.at(row).load_lanes(lanes)).collect();
             // Each step swaps one bit of the lane's number with that bit of the vector's.
             for bit in (0..side.ilog2()).map(|bit| 1 << bit) {
