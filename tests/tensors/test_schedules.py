@@ -55,6 +55,11 @@ CASES = {
     ),
     "batches": ("tensor::matmul(a, b)", np.matmul, [((500, 4, 3), (500, 3, 5)), ((3, 50, 40), (3, 40, 33))]),
     "transposed": ("tensor::transpose(a) * 2.0", lambda a: a.T * 2, MATRICES),
+    "large_transposes": (
+        "tensor::transpose(a) - tensor::transpose(b)",
+        lambda a, b: a.T - b.T,
+        [(shape, shape) for shape in [(1030, 1029), (1601, 1700), (1616, 1700)]],
+    ),
     "scaled": ("a * b", np.multiply, [((70000, 3), (3,)), ((7, 1), (1,)), ((9, 8), (8,)), ((50, 37), (37,))]),
     "woven": ("tensor::permute(a, 1, 2, 0) * b", lambda a, b: a.transpose(1, 2, 0) * b, [((3, 101, 203), (3,))]),
     "woven_in_place": (
