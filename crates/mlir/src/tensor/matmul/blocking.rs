@@ -138,7 +138,8 @@ impl<'c> Blocking<'c> {
         let (is_symmetric, is_deep) = (is_symmetric(frame, product), depth.less(k));
         // Each further task would read a deep operand from memory again, or pack it again.
         let rereads = streams | (reads_directly & is_deep);
-        let each = (code.fact(packs_left) & is_deep).choose(2, TASKS_PER_THREAD);
+        // The tasks of a triangle are uneven, and some are empty.
+        let each = (code.fact(packs_left) & is_deep).choose(if is_symmetric { 4 } else { 2 }, TASKS_PER_THREAD);
         let tasks = worthwhile.min(threads * rereads.choose(1, each));
         let parts = tasks.div_ceil(count.max(1));
         // Cutting columns repeats no packing of them. Nor does cutting rows, if a thread's panels hold all of `k`.
