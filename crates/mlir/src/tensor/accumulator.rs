@@ -52,13 +52,13 @@ impl Accumulator {
         code.select(code.is_nan(self.element, new), is_number, self.beats(code, new, old))
     }
 
-    /// With `ordered`, all of `new` comes after all of `old` on the axis.
+    /// With `ordered`, all of `new` comes after all of `old` on the axis. Without, a minimum or maximum may lose a NaN.
     fn merge<'c>(self, code: &Code<'c>, old: &[Value<'c>], new: &[Value<'c>], ordered: bool) -> Vec<Value<'c>> {
         match self.reduction {
             Reduction::Sum => vec![code.binary(BinaryOp::Add, self.element, old[0], new[0])],
             Reduction::Min | Reduction::Max => {
                 let best = code.select(self.beats(code, new[0], old[0]), new[0], old[0]);
-                vec![if self.element.is_float() {
+                vec![if ordered && self.element.is_float() {
                     code.select(code.is_nan(self.element, new[0]), new[0], best)
                 } else {
                     best
@@ -186,7 +186,7 @@ impl<'c> Pass<'c> {
     /// Merges the lanes of a block's state, pairwise.
     pub fn collapse(&self, mut state: Vec<Value<'c>>) -> Vec<Value<'c>> {
         let (code, elements) = (self.code, self.elements(false));
-        let mut lanes = lanes_of(state[0]).unwrap_or(1);
+        let (mut lanes, whole) = (lanes_of(state[0]).unwrap_or(1), state.clone());
         while lanes > 1 {
             lanes /= 2;
             let [low, high] = [0, lanes].map(|start| {
@@ -195,6 +195,16 @@ impl<'c> Pass<'c> {
             });
             state = self.merge(&low, &high, false);
         }
-        state.iter().zip(elements).map(|(&value, element)| code.lane(element, value, code.int(0).value())).collect()
+        let first = |(&value, element)| code.lane(element, value, code.int(0).value());
+        let mut state: Vec<_> = state.iter().zip(elements).map(first).collect();
+        // One look for NaNs is cheaper than one in each step.
+        for (Accumulator { reduction, element, .. }, part) in self.parts() {
+            if matches!(reduction, Reduction::Min | Reduction::Max) && element.is_float() {
+                let has_nan = code.test(code.is_nan(element, whole[part.start]), false);
+                state[part.start] =
+                    code.select(has_nan, code.constant(element, element.float_bits(f64::NAN)), state[part.start]);
+            }
+        }
+        state
     }
 }

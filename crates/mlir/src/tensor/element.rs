@@ -58,7 +58,7 @@ impl Element {
         }
     }
 
-    fn float_bits(self, number: f64) -> u64 {
+    pub fn float_bits(self, number: f64) -> u64 {
         if self.bits() == 32 { (number as f32).to_bits().into() } else { number.to_bits() }
     }
 }

@@ -1,5 +1,6 @@
 //! Reductions that one thread takes from start to end, and the choice among the ways to reduce.
 
+use thrust_ir::Reduction;
 use thrust_tensor::{AxisId, ExprId, ExprKind, Size};
 
 use super::accumulator::Pass;
@@ -26,6 +27,8 @@ const KEPT_COST: i64 = 10;
 /// Memory delivers several streams faster than one, and the rows share what is the same for all.
 pub const ROWS_ABREAST: i64 = 4;
 const ABREAST_REGISTERS: i64 = 2;
+/// Rows of a constant length below this are summed faster one by one, which reads memory in order.
+const SHORTEST_ABREAST: i64 = 512;
 
 pub fn emit(frame: &Frame<'_>, k: AxisId) {
     let (free, extent) = (frame.free_axes(), frame.bound(k));
@@ -167,8 +170,12 @@ fn along_rows<'c>(rows: &[Point<'_, 'c>], pass: &Pass<'c>, sweep: Sweep, range: 
 pub fn suits_rows_abreast(subject: Subject<'_>) -> bool {
     let (passes, free) = (subject.passes(), subject.free_axes());
     let (Some(k), Some(&last), [pass]) = (subject.reducing_axis(), free.last(), &passes[..]) else { return false };
+    let [only] = pass[..] else { return false };
+    let is_short_sum = matches!(subject.reduction(only), Some((Reduction::Sum, _)))
+        && subject.known_extent(k).is_some_and(|length| length < SHORTEST_ABREAST);
     subject.known_extent(last).is_none_or(|rows| rows >= 4 * ROWS_ABREAST)
-        && matches!(pass[..], [only] if subject.exprs[only].axes.contains(last))
+        && !is_short_sum
+        && subject.exprs[only].axes.contains(last)
         && subject.cost(&subject.round(&subject.operands_of(pass), k), k) < HEAVY_COST / 2
 }
 
