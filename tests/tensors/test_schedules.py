@@ -83,6 +83,11 @@ CASES = {
     "short_rows": ("tensor::sum(a * a, 1)", lambda a: (a * a).sum(1, keepdims=True), MATRICES[:5]),
     "total": ("tensor::sum(a, 0)", lambda a: a.sum(keepdims=True), [((0,),), ((77,),), ((300007,),)]),
     "row_argmax": (f"tensor::argmax({NANS}, 1)", lambda a: with_nans(a).argmax(1, keepdims=True), MATRICES),
+    "row_argmin_of_ties": (
+        "tensor::argmin(tensor::round(a), 1)",
+        lambda a: a.round().argmin(1, keepdims=True),
+        [*MATRICES, ((5000, 13),)],
+    ),
     "column_argmin": (f"tensor::argmin({NANS}, 0)", lambda a: with_nans(a).argmin(0, keepdims=True), MATRICES),
     "row_min": (f"tensor::min({NANS}, 1)", lambda a: with_nans(a).min(1, keepdims=True), [*MATRICES, ((5000, 13),)]),
     "column_max": (f"tensor::max({NANS}, 0)", lambda a: with_nans(a).max(0, keepdims=True), MATRICES),

@@ -52,30 +52,56 @@ impl Accumulator {
         code.select(code.is_nan(self.element, new), is_number, self.beats(code, new, old))
     }
 
-    /// With `ordered`, all of `new` comes after all of `old` on the axis. Without, a minimum or maximum may lose a NaN.
-    fn merge<'c>(self, code: &Code<'c>, old: &[Value<'c>], new: &[Value<'c>], ordered: bool) -> Vec<Value<'c>> {
+    /// All of `new` comes after all of `old` on the axis.
+    fn merge<'c>(self, code: &Code<'c>, old: &[Value<'c>], new: &[Value<'c>]) -> Vec<Value<'c>> {
         match self.reduction {
             Reduction::Sum => vec![code.binary(BinaryOp::Add, self.element, old[0], new[0])],
             Reduction::Min | Reduction::Max => {
                 let best = code.select(self.beats(code, new[0], old[0]), new[0], old[0]);
-                vec![if ordered && self.element.is_float() {
+                vec![if self.element.is_float() {
                     code.select(code.is_nan(self.element, new[0]), new[0], best)
                 } else {
                     best
                 }]
             }
             Reduction::ArgMin | Reduction::ArgMax => {
-                let mut wins = self.displaces(code, new[0], old[0]);
-                if !ordered {
-                    let is_earlier = code.compare(CompareOp::Less, Element::S64, new[1], old[1]);
-                    let loses = self.displaces(code, old[0], new[0]);
-                    let holds = code.unary(thrust_ir::UnaryOp::Not, Element::Bool, loses);
-                    wins = code.select(is_earlier, holds, wins);
-                }
+                let wins = self.displaces(code, new[0], old[0]);
                 vec![code.select(wins, new[0], old[0]), code.select(wins, new[1], old[1])]
             }
         }
     }
+
+    /// Merges the lanes of a state. NaNs and positions are settled afterwards, which keeps each step one instruction.
+    fn collapse<'c>(self, code: &'c Code<'c>, state: &[Value<'c>]) -> Vec<Value<'c>> {
+        let (element, values) = (self.element, state[0]);
+        if self.reduction == Reduction::Sum {
+            return vec![pairwise(code, element, values, |low, high| code.binary(BinaryOp::Add, element, low, high))];
+        }
+        let mut best = pairwise(code, element, values, |low, high| code.select(self.beats(code, high, low), high, low));
+        let nans = element.is_float().then(|| code.is_nan(element, values));
+        if let Some(nans) = nans {
+            best = code.select(code.test(nans, false), code.constant(element, element.float_bits(f64::NAN)), best);
+        }
+        let [_, positions] = state[..] else { return vec![best] };
+        let is_equal = code.compare(CompareOp::Equal, element, values, best);
+        let is_best = nans.map_or(is_equal, |nans| code.binary(BinaryOp::Or, Element::Bool, nans, is_equal));
+        let candidates = code.select(is_best, positions, code.int(i64::MAX).value());
+        let earlier = |low, high| code.select(code.compare(CompareOp::Less, Element::S64, high, low), high, low);
+        vec![best, pairwise(code, Element::S64, candidates, earlier)]
+    }
+}
+
+fn pairwise<'c>(
+    code: &'c Code<'c>,
+    element: Element,
+    mut vector: Value<'c>,
+    merge: impl Fn(Value<'c>, Value<'c>) -> Value<'c>,
+) -> Value<'c> {
+    while let Some(half @ 1..) = lanes_of(vector).map(|lanes| lanes / 2) {
+        let [low, high] = [0, half].map(|start| code.shuffle(element, vector, vector, start..start + half));
+        vector = merge(low, high);
+    }
+    code.lane(element, vector, code.int(0).value())
 }
 
 impl<'c> Pass<'c> {
@@ -164,17 +190,15 @@ impl<'c> Pass<'c> {
                     |count| code.binary(BinaryOp::Add, Element::S64, first, code.lane_numbers(Element::S64, count));
                 new.push(lanes.map_or(first, |lanes| each(lanes.count)));
             }
-            next.extend(member.merge(code, &state[part], &new, true));
+            next.extend(member.merge(code, &state[part], &new));
         }
         let Some(mask) = lanes.and_then(|lanes| lanes.mask) else { return next };
         next.into_iter().zip(state).map(|(new, &old)| code.select(mask, new, old)).collect()
     }
 
-    /// Two states of blocks, or two totals, as one.
-    pub fn merge(&self, old: &[Value<'c>], new: &[Value<'c>], ordered: bool) -> Vec<Value<'c>> {
-        self.parts()
-            .flat_map(|(member, part)| member.merge(self.code, &old[part.clone()], &new[part], ordered))
-            .collect()
+    /// Two states of blocks, or two totals, as one. `new` comes later on the axis.
+    pub fn merge(&self, old: &[Value<'c>], new: &[Value<'c>]) -> Vec<Value<'c>> {
+        self.parts().flat_map(|(member, part)| member.merge(self.code, &old[part.clone()], &new[part])).collect()
     }
 
     /// A block's state as a total.
@@ -183,28 +207,8 @@ impl<'c> Pass<'c> {
         state.iter().zip(types).map(|(&value, (from, to))| self.code.convert(value, from, to)).collect()
     }
 
-    /// Merges the lanes of a block's state, pairwise.
-    pub fn collapse(&self, mut state: Vec<Value<'c>>) -> Vec<Value<'c>> {
-        let (code, elements) = (self.code, self.elements(false));
-        let (mut lanes, whole) = (lanes_of(state[0]).unwrap_or(1), state.clone());
-        while lanes > 1 {
-            lanes /= 2;
-            let [low, high] = [0, lanes].map(|start| {
-                let half = |(&value, &element)| code.shuffle(element, value, value, start..start + lanes);
-                state.iter().zip(&elements).map(half).collect::<Vec<_>>()
-            });
-            state = self.merge(&low, &high, false);
-        }
-        let first = |(&value, element)| code.lane(element, value, code.int(0).value());
-        let mut state: Vec<_> = state.iter().zip(elements).map(first).collect();
-        // One look for NaNs is cheaper than one in each step.
-        for (Accumulator { reduction, element, .. }, part) in self.parts() {
-            if matches!(reduction, Reduction::Min | Reduction::Max) && element.is_float() {
-                let has_nan = code.test(code.is_nan(element, whole[part.start]), false);
-                state[part.start] =
-                    code.select(has_nan, code.constant(element, element.float_bits(f64::NAN)), state[part.start]);
-            }
-        }
-        state
+    /// Merges the lanes of a block's state.
+    pub fn collapse(&self, state: &[Value<'c>]) -> Vec<Value<'c>> {
+        self.parts().flat_map(|(member, part)| member.collapse(self.code, &state[part])).collect()
     }
 }

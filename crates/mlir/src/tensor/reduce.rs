@@ -151,18 +151,14 @@ fn along_rows<'c>(rows: &[Point<'_, 'c>], pass: &Pass<'c>, sweep: Sweep, range: 
         let states = rows[0].carrying_sweep(sweep, block, &empty, |first, states| {
             rows.iter().zip(states.chunks(size)).flat_map(|(row, state)| step(row.beside(&first), state)).collect()
         });
-        states.chunks(size).flat_map(|state| pass.widen(&pass.collapse(state.to_vec()))).collect::<Vec<_>>()
+        states.chunks(size).flat_map(|state| pass.widen(&pass.collapse(state))).collect::<Vec<_>>()
     };
     if range.length().known().or(frame.bound(pass.axis)).is_some_and(|length| length <= BLOCK_ROUNDS * sweep.lanes) {
         return block(range);
     }
     let empty = pass.widen(&pass.empty(range.start, None)).repeat(rows.len());
     range.carrying_blocks(BLOCK_ROUNDS * sweep.lanes, &empty, |range, totals| {
-        totals
-            .chunks(size)
-            .zip(block(range).chunks(size))
-            .flat_map(|(total, new)| pass.merge(total, new, true))
-            .collect()
+        totals.chunks(size).zip(block(range).chunks(size)).flat_map(|(total, new)| pass.merge(total, new)).collect()
     })
 }
 

@@ -161,7 +161,7 @@ fn run_task<'c>(frame: &Frame<'c>, vector: AxisId, number: usize, task: Int<'c>,
                 let lanes = point.lanes().expect("a sweep has lanes");
                 let block = pass.widen(&reduce::down_columns(&point, &pass, rows, lanes.count));
                 let total: Vec<_> = views.iter().map(|view| point.place_in(view).load_lanes(lanes)).collect();
-                update(&point, pass.merge(&total, &block, true));
+                update(&point, pass.merge(&total, &block));
             });
         });
     });
@@ -178,7 +178,7 @@ fn merge_chunks<'c>(frame: &Frame<'c>, plan: &Plan<'c>, totals: &Totals<'c>, num
             let [old, new] = [&first, &later]
                 .map(|views| views.iter().map(|view| view.origin.at(start).load_lanes(lanes)).collect::<Vec<_>>());
             // A plane has room for whole vectors.
-            first.iter().zip(pass.merge(&old, &new, true)).for_each(|(view, value)| view.origin.at(start).store(value));
+            first.iter().zip(pass.merge(&old, &new)).for_each(|(view, value)| view.origin.at(start).store(value));
         });
     });
 }
