@@ -27,6 +27,9 @@ CASES = [
     ("maximum(matmul(transpose(x), slice(y, 1, 1, 9)) + slice(row, 0, 0, 8), 0.0)", ["matmul"]),
     ("matmul(x, y) + matmul(x, y)", ["matmul"]),
     ("matmul(softmax(matmul(x, transpose(y)) * 0.125), y)", ["matmul", "rows", "matmul"]),
+    ("(x - mean(x, 0)) / sqrt(mean((x - mean(x, 0)) * (x - mean(x, 0)), 0))", ["reduce", "reduce", "elementwise"]),
+    ("exp(x) / sum(exp(x), 0)", ["elementwise", "reduce", "elementwise"]),
+    ("(x + y) / sum(x + y, 0)", ["elementwise", "reduce", "elementwise"]),
     ("x * exp(row)", ["elementwise", "elementwise"]),
 ]
 

@@ -161,6 +161,13 @@ impl Graph {
         self.shape(node) == self.facts.resolve_all(shape)
     }
 
+    /// Whether it is a view that repeats its operand.
+    pub fn is_broadcast(&self, node: NodeId) -> bool {
+        let Operation::View(sources) = &self[node].operation else { return false };
+        let is_read = |axis| sources.iter().any(|source| source.axis == Some(axis));
+        self.shape(node).iter().enumerate().any(|(axis, extent)| !extent.is(1) && !is_read(axis))
+    }
+
     pub fn view(&mut self, mut operand: NodeId, mut sources: Vec<Source>, shape: &[Poly]) -> NodeId {
         if let Operation::View(inner) = &self[operand].operation {
             let through = |source: &Source| match source.axis {

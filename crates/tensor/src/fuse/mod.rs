@@ -201,7 +201,7 @@ impl Fuser<'_, '_> {
             Operation::View(_) | Operation::Reshape => true,
             _ if demand.is_factor => false,
             Operation::Positions | Operation::Pad { .. } => true,
-            _ if !is_private => false,
+            _ if !is_private && !self.repeats_cheaply(id) => false,
             Operation::Pointwise(_) | Operation::Concat(_) | Operation::Take(_) => {
                 // Only what is the same in the innermost loops can be computed outside them.
                 let is_repeated = |read| !(self.axes_of(read).0 + 1).is_power_of_two();
@@ -210,6 +210,25 @@ impl Fuser<'_, '_> {
             Operation::Reduce(..) | Operation::Contract => reads.len() == 1 && self.reduces(id, &reads[0]),
             _ => false,
         }
+    }
+
+    /// Whether each user may as well compute it: in a few operations, from one stored tensor that is no larger.
+    fn repeats_cheaply(&self, id: NodeId) -> bool {
+        let bytes = |id: NodeId| self.out.types.layout(self.graph[id].element).size;
+        let (mut pending, mut cost, mut stored) = (vec![id], 0, None);
+        while let Some(part) = pending.pop() {
+            let node = &self.graph[part];
+            match node.operation {
+                _ if node.is_uniform || self.graph.is_broadcast(part) => {}
+                Operation::Pointwise(_) if node.holds == 0 && cost < CHEAP => {
+                    cost += self.cost_of(part);
+                    pending.extend(&node.operands);
+                }
+                Operation::Buffer(_) if *stored.get_or_insert(part) == part && bytes(part) <= bytes(id) => {}
+                _ => return false,
+            }
+        }
+        cost <= CHEAP
     }
 
     /// Finds the loop for a reduction, if it would run once for each of its results.
