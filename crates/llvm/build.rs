@@ -11,7 +11,7 @@ fn main() {
     }
     // The linker may prefer the shim's copies of LLVM's inline functions, so a release has to optimise them.
     build.cpp(true).debug(false).warnings(false).define("NDEBUG", None);
-    build.files(["shim/shim.cpp", "shim/version_loops.cpp"]).compile("thrust_shim");
+    build.files(["shim/shim.cpp", "shim/masked_stores.cpp", "shim/version_loops.cpp"]).compile("thrust_shim");
     println!("cargo:rerun-if-changed=shim");
     println!("cargo:rustc-link-search=native={}", std::env::var("DEP_LLVM_22_LIBDIR").expect("set with the path"));
     println!("cargo:rustc-link-lib=static=lldELF");

@@ -134,6 +134,21 @@ def test_schedules_agree_with_numpy_on_any_number_of_threads(thrustc, cpu):
     )
 
 
+@pytest.mark.parametrize("columns", [17, 33])
+def test_a_narrowed_lone_lane_leaves_the_next_row_alone(thrustc, columns):
+    pairs = [("s64", "s32"), ("s64", "s8"), ("s32", "s16"), ("s32", "s8"), ("s16", "s8")]
+    source = "".join(
+        f"fn {wide}_{narrow}(a: Tensor[{wide}; 20000, {columns}], b: Tensor[{wide}; 20000, 1]) Tensor[{narrow}] @public"
+        f" {{ return tensor::cast[{narrow}](a + b); }}\n"
+        for wide, narrow in pairs
+    )
+    module = thrustc.module(f"narrowed{columns}", source)
+    # A second call takes its tasks in the other order.
+    for wide, narrow in np.repeat(pairs, 2, 0):
+        ones = np.ones((20000, columns), f"int{wide[1:]}")
+        assert (getattr(module, f"{wide}_{narrow}")(ones, ones[:, :1]) == 2).all()
+
+
 def test_without_a_processor_each_version_is_carried(thrustc):
     source = "fn twice(a: Tensor[f32; _]) Tensor[f32] @public { return a + a; }"
     assert thrustc.module("versions", source, ["--devices", "cpu"]).twice(np.ones(99, np.float32)).tolist() == [2] * 99

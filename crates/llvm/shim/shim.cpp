@@ -17,6 +17,7 @@
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Instrumentation/SanitizerCoverage.h"
+#include "masked_stores.h"
 #include "version_loops.h"
 
 using namespace llvm;
@@ -174,6 +175,7 @@ char *thrust_emit(LLVMModuleRef module, LLVMTargetMachineRef machine, LLVMCodeGe
                   LLVMMemoryBufferRef *result) {
   return guarded([&] {
     char *error = nullptr;
+    storeLoneLanesApart(*unwrap(module));
     LLVMTargetMachineEmitToMemoryBuffer(machine, module, kind, &error, result);
     return error;
   });

@@ -1,6 +1,6 @@
 //! Arithmetic on elements and on vectors of them. An operand that is a scalar stretches to the others' lanes.
 
-use melior::ir::attribute::{DenseI64ArrayAttribute, IntegerAttribute};
+use melior::ir::attribute::{DenseElementsAttribute, DenseI64ArrayAttribute, IntegerAttribute};
 use melior::ir::{Type, TypeLike, ValueLike};
 use thrust_ir::{BinaryOp, CompareOp, TypeId, Types, UnaryOp};
 use thrust_tensor::Math;
@@ -102,9 +102,12 @@ impl<'c> Code<'c> {
         values.map(|value| self.stretch(value, lanes))
     }
 
-    /// 0, 1, 2 and so on.
+    /// 0, 1, 2 and so on. LLVM's `stepvector` would hide constant masks from its passes, and from our mending of stores.
     pub fn lane_numbers(&self, element: Element, lanes: i64) -> Value<'c> {
-        self.op("llvm.intr.stepvector", &[]).value(self.ty(element, Some(lanes)))
+        let (lane, ty) = (self.ty(element, None), self.ty(element, Some(lanes)));
+        let numbers: Vec<_> = (0..lanes).map(|number| IntegerAttribute::new(lane, number).into()).collect();
+        let numbers = DenseElementsAttribute::new(ty, &numbers).expect("the numbers fill the vector");
+        self.op("arith.constant", &[]).with("value", numbers).value(ty)
     }
 
     /// The lanes at those places in `a` followed by `b`.
