@@ -31,6 +31,7 @@ def numbers(thrustc):
         source += f"fn {name}(a: Tensor[f32; _, 1], b: Tensor[f32; _]) Tensor[f32] @public {{ {body} }}\n"
     source += """
         fn total(x: Tensor[f32; _]) f32 @public { return tensor::sumAll(x); }
+        fn rows(x: Tensor[f64; _, _]) Tensor[f64] @public { return tensor::sum(x, 1); }
         fn noise(seed: u64, n: usize) Tensor[f32] @public { return tensor::random[f32](seed, n); }
         fn fine(seed: u64, n: usize) Tensor[f64] @public { return tensor::random[f64](seed, n); }
     """
@@ -99,6 +100,7 @@ def test_a_long_sum_is_as_accurate_as_a_pairwise_one(numbers):
     exact = float(x[0]) * x.size
     assert abs(numbers.total(x) - exact) <= 2e-6 * exact
     np.testing.assert_allclose(numbers.sum0(x[1:].reshape(-1, 20)), (exact - 0.1) / 20, rtol=4e-6)
+    np.testing.assert_array_max_ulp(numbers.rows(np.full((1, 6_000_000), 0.1)), np.array([[6e5]]), 20)
 
 
 def test_a_sum_does_not_depend_on_the_threads(numbers, thrustc):

@@ -127,6 +127,10 @@ impl<'c> Pass<'c> {
         self.members.iter().map(|member| member.operand).collect()
     }
 
+    pub fn has_f64_sum(&self) -> bool {
+        self.members.iter().any(|member| member.reduction == Reduction::Sum && member.element == Element::Float(64))
+    }
+
     pub fn widest_element(&self) -> Element {
         self.members.iter().map(|member| member.element).max_by_key(|element| element.bits()).unwrap_or(Element::S32)
     }

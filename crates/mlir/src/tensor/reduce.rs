@@ -15,6 +15,8 @@ use crate::builder::Value;
 
 /// The terms that one lane adds up before they join the total, which keeps a sum as accurate as a pairwise one.
 const BLOCK_ROUNDS: i64 = 32;
+/// Where no wider type can hold the total, blocks are nested this deep.
+const SUM_LEVELS: u32 = 3;
 /// The cost of merging the lanes of a vector.
 const COLLAPSE_COST: f64 = 12.0;
 /// Up to this extent, columns are reduced in registers.
@@ -153,12 +155,30 @@ fn along_rows<'c>(rows: &[Point<'_, 'c>], pass: &Pass<'c>, sweep: Sweep, range: 
         });
         states.chunks(size).flat_map(|state| pass.widen(&pass.collapse(state))).collect::<Vec<_>>()
     };
-    if range.length().known().or(frame.bound(pass.axis)).is_some_and(|length| length <= BLOCK_ROUNDS * sweep.lanes) {
-        return block(range);
-    }
-    let empty = pass.widen(&pass.empty(range.start, None)).repeat(rows.len());
-    range.carrying_blocks(BLOCK_ROUNDS * sweep.lanes, &empty, |range, totals| {
-        totals.chunks(size).zip(block(range).chunks(size)).flat_map(|(total, new)| pass.merge(total, new)).collect()
+    let length = range.length().known().or(frame.bound(pass.axis));
+    let sizes =
+        (1..=if pass.has_f64_sum() { SUM_LEVELS } else { 1 }).map(|level| BLOCK_ROUNDS.pow(level) * sweep.lanes);
+    let sizes: Vec<_> = sizes.filter(|&size| length.is_none_or(|length| length > size)).collect();
+    in_blocks(pass, rows.len(), &sizes, range, &block)
+}
+
+/// Merges what `block` gives for that many rows, in blocks of the first size, which lie in blocks of the next.
+fn in_blocks<'c>(
+    pass: &Pass<'c>,
+    rows: usize,
+    sizes: &[i64],
+    range: Range<'c>,
+    block: &dyn Fn(Range<'c>) -> Vec<Value<'c>>,
+) -> Vec<Value<'c>> {
+    let Some((&size, smaller)) = sizes.split_last() else { return block(range) };
+    let empty = pass.widen(&pass.empty(range.start, None));
+    range.carrying_blocks(size, &empty.repeat(rows), |range, totals| {
+        let new = in_blocks(pass, rows, smaller, range, block);
+        totals
+            .chunks(empty.len())
+            .zip(new.chunks(empty.len()))
+            .flat_map(|(total, new)| pass.merge(total, new))
+            .collect()
     })
 }
 
