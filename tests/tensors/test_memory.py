@@ -6,8 +6,14 @@ import pytest
 
 CALLER = r"""
 #include <assert.h>
+#include <pthread.h>
 #include <string.h>
 #include "library.h"
+
+static void *fault_and_end(void *data) {
+    element((const float *)data, 3);
+    return NULL;
+}
 
 int main(void) {
     float data[] = {1, 2, 3};
@@ -28,6 +34,8 @@ int main(void) {
     const float *constant = data;
     assert(element(constant, 1) == 2 && library_last_status() == 0);
     assert(element(constant, 3) == 0 && library_last_status() == 3);
+    pthread_t thread;
+    assert(pthread_create(&thread, NULL, fault_and_end, data) == 0 && pthread_join(thread, NULL) == 0);
 }
 """
 LIBRARY = """

@@ -1,6 +1,7 @@
 """`-emit python`."""
 
 import multiprocessing
+import os
 import re
 import subprocess
 import sys
@@ -19,6 +20,12 @@ fn layer[B, I, O](x: Tensor[f32; B, I], w: Tensor[f32; I, O]) Tensor[f32; B, O] 
 fn double(x: Tensor[f32; _, 3]) Tensor[f32] @public { return x * 2.0; }
 fn same(x: Tensor[s32; _]) Tensor[s32] @public { return x; }
 fn pick(x: Tensor[s32; _], i: s64) s32 @public { return x->[i]; }
+fn pickUnsigned(x: Tensor[s32; _], i: u64) s32 @public { return x->[i]; }
+fn count(x: Tensor[bool; _]) s64 @public { return tensor::sumAll(x); }
+fn softmax(x: Tensor[f32; _, _]) Tensor[f32] @public {
+    var e := tensor::exp(x - tensor::max(x, -1));
+    return e / tensor::sum(e, -1);
+}
 fn head[N](x: Tensor[s32; N], n: usize) Tensor[s32; N] @public { return tensor::slice(x, 0, 0, n); }
 fn describe(from: CString, flag: bool, small: u8) CString @public { if flag && small > 1 { return from; } return "no"; }
 fn firstByte(path: CString) s32 @public {
@@ -62,6 +69,45 @@ def test_strided_arrays_and_dlpack_are_taken(offered):
     np.testing.assert_array_equal(offered.double(OnlyDlpack()), 2 * x)
 
 
+def test_a_read_only_array_comes_through_dlpack(offered):
+    class OnlyDlpack:
+        def __dlpack__(self, **keywords):
+            return x.__dlpack__(**keywords)
+
+    x = np.broadcast_to(np.arange(3, dtype=np.float32), (2, 3))
+    np.testing.assert_array_equal(offered.double(OnlyDlpack()), 2 * x)
+
+
+def test_any_byte_but_zero_is_true(offered):
+    x = np.array([2, 4, 0, 1], np.uint8).view(bool)
+    assert (offered.count(x), offered.count(x[::-1])) == (3, 3)
+
+
+WITHOUT_MEMORY = """
+import offered, numpy, resource
+def used():
+    return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+offered.softmax(numpy.ones((999, 999), "f"))
+for rows in (1, 2):
+    x = numpy.ones((rows, 2**24), "f")
+    resource.setrlimit(resource.RLIMIT_AS, (used() + x.nbytes + 2**23, resource.RLIM_INFINITY))
+    try:
+        offered.softmax(x)
+    except RuntimeError as error:
+        print(error)
+    resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+print(offered.softmax(x).max() * 2**24)
+"""
+
+
+@pytest.mark.usefixtures("offered")
+def test_a_lack_of_working_memory_is_an_exception(thrustc):
+    # With one arena, no thread has room reserved.
+    environment = {**os.environ, "MALLOC_ARENA_MAX": "1", "PYTHONPATH": str(thrustc.folder)}
+    said = subprocess.check_output([sys.executable, "-c", WITHOUT_MEMORY], env=environment, text=True)
+    assert (said.count("bytes to work in"), said.splitlines()[-1]) == (2, "1.0")
+
+
 def test_a_result_shares_nothing_with_an_argument(offered):
     x = np.arange(3, dtype=np.int32)
     offered.same(x)[0] = 9
@@ -94,6 +140,8 @@ def test_a_struct_keeps_its_own_values(offered):
         ("layer", [np.zeros((2, 3), "f"), np.zeros((4, 5), "f")], ValueError, r"`I` is 3 in .*\[2, 3\], but 4"),
         ("head", [np.zeros(3, "i"), 2], ValueError, "`N` is 3"),
         ("pick", [np.zeros(3, "i"), 3], RuntimeError, r"offered.thrust:10:\d+: index 3 is out of range"),
+        ("pickUnsigned", [np.zeros(3, "i"), 2**64 - 1], RuntimeError, f"index {2**64 - 1} is out of range"),
+        ("same", [np.zeros(3, "M8[s]")], TypeError, "`x` cannot give its elements"),
         ("record", [None, np.zeros(3, "i")], TypeError, "History"),
     ],
 )

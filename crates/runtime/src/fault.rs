@@ -40,6 +40,15 @@ thread_local! {
     static POSITION: Cell<*const c_char> = const { Cell::new(std::ptr::null()) };
     /// Ends in a zero byte. It has no destructor, because faults may come after a thread's destructors have run.
     static MESSAGE: Cell<std::mem::ManuallyDrop<String>> = const { Cell::new(std::mem::ManuallyDrop::new(String::new())) };
+    static FREES_MESSAGE: FreesMessage = const { FreesMessage };
+}
+
+struct FreesMessage;
+
+impl Drop for FreesMessage {
+    fn drop(&mut self) {
+        drop(std::mem::ManuallyDrop::into_inner(MESSAGE.take()));
+    }
 }
 
 /// Keeps the cause of a failure, with the current source position, as this thread's fault.
@@ -50,6 +59,8 @@ pub fn report<T>(result: Result<T>) -> Option<T> {
 #[cold]
 fn record(Fault(cause): Fault) {
     PENDING.set(Some(Class::Other));
+    // Touching it has it dropped when the thread ends, unless that has happened.
+    let _ = FREES_MESSAGE.try_with(|_| ());
     let position = POSITION.get();
     let message = if position.is_null() {
         format!("{cause}\0")

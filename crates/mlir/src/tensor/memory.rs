@@ -57,7 +57,8 @@ impl<'c> Code<'c> {
         Address { code: self, pointer, element }
     }
 
-    /// One of the thread's blocks of working memory, which the runtime keeps.
+    /// One of the thread's blocks of working memory, which the runtime keeps. Work that needs it is skipped unless it
+    /// [exists](Address::exists), and the runtime then reports a fault.
     pub fn scratch(&'c self, block: Scratch, element: Element, count: Int<'c>) -> Address<'c> {
         let arguments = [self.int(block as i64).value(), (count * element.bytes()).value()];
         self.address(self.query("thrust_rt_scratch", &arguments, self.pointer_type()), element)
@@ -113,6 +114,11 @@ impl<'c> Address<'c> {
 
     fn number(self) -> Int<'c> {
         self.code.computed(self.code.op("llvm.ptrtoint", &[self.pointer]).value(self.code.ty(Element::S64, None)))
+    }
+
+    pub fn exists(self) -> Condition<'c> {
+        let [own, null] = [self.number(), self.code.int(0)].map(Int::value);
+        self.code.condition(self.code.compare(CompareOp::NotEqual, Element::S64, own, null))
     }
 
     pub fn differs_from(self, other: Address<'c>) -> Condition<'c> {

@@ -97,10 +97,15 @@ impl Nest {
     }
 
     fn run<'c>(&self, mut point: Point<'_, 'c>, tile: &Tile<'c>) {
-        let (frame, roots) = (point.frame, point.frame.roots());
+        let frame = point.frame;
         let row_axis =
             frame.reducing_axis().filter(|&k| self.reduces && self.sweep.is_none_or(|sweep| sweep.axis == k));
-        row_axis.into_iter().for_each(|k| rows::prepare(&mut point, k));
+        let has_memory = row_axis.map_or(frame.code.fact(true), |k| rows::prepare(&mut point, k));
+        has_memory.then(|| self.run_loops(point, tile, row_axis.is_some()));
+    }
+
+    fn run_loops<'c>(&self, mut point: Point<'_, 'c>, tile: &Tile<'c>, is_along_rows: bool) {
+        let (frame, roots) = (point.frame, point.frame.roots());
         let Some(sweep) = self.sweep else {
             if let Some((&last, outer)) =
                 self.axes.split_last().filter(|_| self.reduces && reduce::suits_rows_abreast(frame.subject))
@@ -116,7 +121,7 @@ impl Nest {
             return point.nest(outer, tile, &roots, &|point| turned.store(&point, sweep, rows, columns));
         }
         point.traffic = Traffic::in_order(frame);
-        if let Some((&last, outer)) = outer.split_last().filter(|_| row_axis.is_some()) {
+        if let Some((&last, outer)) = outer.split_last().filter(|_| is_along_rows) {
             return point.nest(outer, tile, &roots, &|point| {
                 rows::run(&point, (last, tile.range(frame, last)), |point| store_row(&point, sweep, columns));
             });

@@ -3,10 +3,9 @@
 
 use thrust_tensor::{AxisId, ExprId};
 
-use super::element::Element;
 use super::frame::Frame;
 use super::memory::Scratch;
-use super::number::{Int, Range};
+use super::number::{Condition, Int, Range};
 use super::point::{Point, View};
 use super::reduce;
 
@@ -23,16 +22,19 @@ fn kept_length<'c>(frame: &Frame<'c>, k: AxisId) -> Int<'c> {
     frame.extent(k).round_up(reduce::most_lanes(frame, k))
 }
 
-/// Gives the point working memory for what its passes keep.
-pub fn prepare(point: &mut Point<'_, '_>, k: AxisId) {
+/// Gives the point working memory for what its passes keep, and says whether there is any.
+pub fn prepare<'c>(point: &mut Point<'_, 'c>, k: AxisId) -> Condition<'c> {
     let (frame, kept) = (point.frame, reduce::worth_keeping(point.frame.subject, k));
     point.rows_together = together(frame, k);
-    if !kept.is_empty() {
-        let length = kept_length(frame, k) * point.rows_together;
-        let memory = frame.code.scratch(Scratch::Results, Element::S64, length * kept.len() as i64);
-        point.kept =
-            (0..).zip(kept).map(|(row, id): (i64, _)| (id, memory.at(length * row).of(frame.element(id)))).collect();
-    }
+    let Some(widest) = kept.iter().map(|&id| frame.element(id).in_memory()).max_by_key(|element| element.bytes())
+    else {
+        return frame.code.fact(true);
+    };
+    let length = kept_length(frame, k) * point.rows_together;
+    let memory = frame.code.scratch(Scratch::Results, widest, length * kept.len() as i64);
+    point.kept =
+        (0..).zip(kept).map(|(row, id): (i64, _)| (id, memory.at(length * row).of(frame.element(id)))).collect();
+    memory.exists()
 }
 
 /// Runs all passes over those rows, and then `finish` on each.

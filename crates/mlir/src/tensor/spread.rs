@@ -123,12 +123,16 @@ impl<'c> Finished<'c> {
 pub fn emit(frame: &Frame<'_>, vector: AxisId) {
     let (plan, passes) = (Plan::new(frame, vector), frame.passes());
     let planes = passes.iter().flat_map(|pass| Pass::new(frame, pass).elements(true)).count() as i64;
-    let memory = frame.code.scratch(Scratch::Shared, Element::S64, plan.plane * plan.chunks * planes).pointer;
-    for number in 0..passes.len() {
+    let memory = frame.code.scratch(Scratch::Shared, Element::S64, plan.plane * plan.chunks * planes);
+    memory.exists().then(|| run_passes(frame, vector, &plan, memory.pointer));
+}
+
+fn run_passes<'c>(frame: &Frame<'c>, vector: AxisId, plan: &Plan<'c>, memory: Value<'c>) {
+    for number in 0..frame.passes().len() {
         frame.job(plan.tiling.tasks(frame) * plan.chunks, Some(memory), |frame, task, memory| {
             run_task(frame, vector, number, task, memory.expect("the job shares the totals"));
         });
-        merge_chunks(frame, &plan, &plan.totals(frame, memory), number);
+        merge_chunks(frame, plan, &plan.totals(frame, memory), number);
     }
     nest::emit(frame, nest::contiguous_axis(frame.subject), Some(Finished { memory, vector }));
 }

@@ -59,18 +59,20 @@ impl Turned {
         let (mut point, mut block) =
             (point.clone(), code.scratch(Scratch::Left, Element::Unsigned(8), height * width * bytes));
         point.traffic = Traffic::in_blocks(frame, width);
-        columns.blocks(width, |columns| {
-            let corner = point.at(self.axis, rows.start).at(sweep.axis, columns.start);
-            for &id in &self.loads {
-                let ExprKind::Load { input, index, .. } = &frame.group.exprs[id].kind else { continue };
-                block = block.of(frame.element(id));
-                let from = (corner.locate(frame.inputs[*input], index), frame.size(index.stride(sweep.axis)));
-                transpose::copy(code, (block, width), from, rows.length(), columns.length());
-                let origin = block.at(code.int(0) - rows.start * width - columns.start);
-                point.read_from(id, View { origin, strides: vec![(self.axis, width), (sweep.axis, code.int(1))] });
-                block = block.at(height * width);
-            }
-            nest::store_rows(&point, (self.axis, rows), sweep, columns);
+        block.exists().then(|| {
+            columns.blocks(width, |columns| {
+                let corner = point.at(self.axis, rows.start).at(sweep.axis, columns.start);
+                for &id in &self.loads {
+                    let ExprKind::Load { input, index, .. } = &frame.group.exprs[id].kind else { continue };
+                    block = block.of(frame.element(id));
+                    let from = (corner.locate(frame.inputs[*input], index), frame.size(index.stride(sweep.axis)));
+                    transpose::copy(code, (block, width), from, rows.length(), columns.length());
+                    let origin = block.at(code.int(0) - rows.start * width - columns.start);
+                    point.read_from(id, View { origin, strides: vec![(self.axis, width), (sweep.axis, code.int(1))] });
+                    block = block.at(height * width);
+                }
+                nest::store_rows(&point, (self.axis, rows), sweep, columns);
+            })
         });
     }
 }

@@ -4,7 +4,6 @@
 //! waits for a worker that has not started. A forked child starts workers of its own.
 
 mod sanitizer;
-mod shares;
 
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};

@@ -143,6 +143,7 @@ type O = *mut Object;
 
 api! {
     _Py_NoneStruct: O,
+    PyExc_BufferError: &'static O,
     PyExc_OverflowError: &'static O,
     PyExc_RuntimeError: &'static O,
     PyExc_TypeError: &'static O,
@@ -154,6 +155,7 @@ api! {
     PyCapsule_New: unsafe extern "C" fn(*const c_void, *const c_char, unsafe extern "C" fn(O)) -> O,
     PyDict_Next: unsafe extern "C" fn(O, &mut isize, &mut O, &mut O) -> c_int,
     PyErr_Clear: unsafe extern "C" fn(),
+    PyErr_ExceptionMatches: unsafe extern "C" fn(O) -> c_int,
     PyErr_Occurred: unsafe extern "C" fn() -> O,
     PyErr_SetString: unsafe extern "C" fn(O, *const c_char),
     PyEval_RestoreThread: unsafe extern "C" fn(*mut c_void),
@@ -171,6 +173,7 @@ api! {
     PyModule_GetNameObject: unsafe extern "C" fn(O) -> O,
     PyNumber_Index: unsafe extern "C" fn(O) -> O,
     PyOS_FSPath: unsafe extern "C" fn(O) -> O,
+    PyObject_Call: unsafe extern "C" fn(O, O, O) -> O,
     PyObject_CallNoArgs: unsafe extern "C" fn(O) -> O,
     PyObject_Free: unsafe extern "C" fn(*mut c_void),
     PyObject_GetAttrString: unsafe extern "C" fn(O, *const c_char) -> O,
@@ -187,6 +190,7 @@ api! {
     PyType_GenericAlloc: unsafe extern "C" fn(O, isize) -> O,
     PyUnicode_AsUTF8AndSize: unsafe extern "C" fn(O, &mut isize) -> *const u8,
     PyUnicode_FromString: unsafe extern "C" fn(*const c_char) -> O,
+    Py_BuildValue: unsafe extern "C" fn(*const c_char, ...) -> O,
     Py_DecRef: unsafe extern "C" fn(O),
     Py_IncRef: unsafe extern "C" fn(O),
 }

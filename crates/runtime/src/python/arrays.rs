@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::api::{self, Buffer, Object, Owned, Raised, api};
 use super::convert::Loans;
 use crate::fault::Fault;
-use crate::tensor::{DlTensor, Element, ElementKind, Expected, Foreign, Tensor};
+use crate::tensor::{DlTensor, DlVersioned, Element, ElementKind, Expected, Foreign, Tensor};
 
 /// Places in NumPy's table of C functions, the same in versions 1 and 2.
 const ARRAY_TYPE: usize = 2;
@@ -72,13 +72,54 @@ pub unsafe fn import(
                 return api.mismatch(subject, &format!("an array for `{expected}`"), object);
             };
             // A capsule that keeps its name frees the tensor when it goes.
-            let capsule = Owned::new((api.PyObject_CallNoArgs)(method.get()))?;
-            let tensor = (api.PyCapsule_GetPointer)(capsule.get(), c"dltensor".as_ptr()).cast::<DlTensor>();
+            let Ok(capsule) = capsule_from(&method) else {
+                if (api.PyErr_ExceptionMatches)(*api.PyExc_BufferError) == 0 {
+                    return Err(Raised);
+                }
+                (api.PyErr_Clear)();
+                return api.type_error(format!("{subject} cannot give its elements, and `{expected}` is expected"));
+            };
+            let tensor = tensor_in(&capsule, subject)?;
             loans.objects.push(capsule);
-            tensor.as_ref().ok_or(Raised)?.foreign(subject).and_then(|foreign| foreign.import(expected, subject))
+            (*tensor).foreign(subject).and_then(|foreign| foreign.import(expected, subject))
         }
     };
     imported.or_else(|(class, Fault(cause))| api.fault(class as i32, cause))
+}
+
+/// Calls `__dlpack__`. Only version 1 can describe a read-only array, and an older producer does not know the keyword.
+fn capsule_from(method: &Owned) -> Result<Owned, Raised> {
+    let api = api();
+    // SAFETY: we hold the interpreter's lock, and the arguments agree with the format.
+    unsafe {
+        let keywords =
+            Owned::new((api.Py_BuildValue)(c"{s(ii)}".as_ptr(), c"max_version".as_ptr(), 1 as c_int, 0 as c_int))?;
+        let none = Owned::new((api.PyTuple_New)(0))?;
+        Owned::new((api.PyObject_Call)(method.get(), none.get(), keywords.get())).or_else(|Raised| {
+            if (api.PyErr_ExceptionMatches)(*api.PyExc_TypeError) == 0 {
+                return Err(Raised);
+            }
+            (api.PyErr_Clear)();
+            Owned::new((api.PyObject_CallNoArgs)(method.get()))
+        })
+    }
+}
+
+fn tensor_in(capsule: &Owned, subject: &str) -> Result<*const DlTensor, Raised> {
+    let api = api();
+    // SAFETY: a capsule's name says what it points to.
+    unsafe {
+        let versioned = (api.PyCapsule_GetPointer)(capsule.get(), c"dltensor_versioned".as_ptr()).cast::<DlVersioned>();
+        if versioned.is_null() {
+            (api.PyErr_Clear)();
+            let plain = (api.PyCapsule_GetPointer)(capsule.get(), c"dltensor".as_ptr());
+            return if plain.is_null() { Err(Raised) } else { Ok(plain.cast()) };
+        }
+        match (*versioned).major {
+            1 => Ok(&raw const (*versioned).tensor),
+            major => api.type_error(format!("{subject} uses version {major} of DLPack, but version 1 is expected")),
+        }
+    }
 }
 
 fn numpy() -> Result<*const *mut c_void, Raised> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::copy::gather;
 use super::entry::give;
 use super::storage::Storage;
-use super::{Element, Expected, MAX_RANK, Shape, Tensor};
+use super::{Element, ElementKind, Expected, MAX_RANK, Shape, Tensor};
 use crate::fault;
 use crate::fault::{Class, Fault};
 
@@ -34,6 +34,17 @@ pub struct DlManagedTensor {
     tensor: DlTensor,
     context: *mut c_void,
     deleter: unsafe extern "C" fn(*mut DlManagedTensor),
+}
+
+/// The start of DLPack's `DLManagedTensorVersioned`. Another major version may differ after the first field.
+#[repr(C)]
+pub struct DlVersioned {
+    pub major: u32,
+    minor: u32,
+    context: *mut c_void,
+    deleter: *mut c_void,
+    flags: u64,
+    pub tensor: DlTensor,
 }
 
 /// Elements in another language's host memory.
@@ -105,13 +116,18 @@ impl Foreign<'_> {
             for (axis, stride) in self.strides.into_iter().flatten().enumerate().filter(|it| self.extents[it.0] > 1) {
                 strides[axis] = stride * self.stride_unit;
             }
-            let tensor = if strides == dense && self.data.addr().is_multiple_of(size) {
+            let is_bool = element.kind == ElementKind::Bool && bytes > 0;
+            // SAFETY: the caller's promise, where the elements are dense.
+            let is_plain =
+                || unsafe { std::slice::from_raw_parts(self.data, bytes) }.iter().fold(0, |all, byte| all | byte) <= 1;
+            let tensor = if strides == dense && self.data.addr().is_multiple_of(size) && (!is_bool || is_plain()) {
                 // SAFETY: the caller's promise.
                 Tensor { shape, element, storage: Arc::new(unsafe { Storage::borrow(self.data, bytes) }) }
             } else {
                 Tensor::filled(element, shape, |to| {
                     // SAFETY: the caller's promise.
                     unsafe { gather(to, self.data, size, self.extents, &strides[..self.extents.len()]) };
+                    element.normalise(to);
                     Ok(())
                 })?
             };

@@ -18,6 +18,13 @@ pub struct Element {
 }
 
 impl Element {
+    /// Elsewhere any byte but 0 may be true. Generated code expects 1.
+    pub fn normalise(self, elements: &mut [u8]) {
+        if self.kind == ElementKind::Bool {
+            elements.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+        }
+    }
+
     /// From a kind as DLPack numbers it, if Thrust has such a type.
     pub fn new(kind: u8, bits: usize) -> Option<Element> {
         let kind = match (kind, bits) {

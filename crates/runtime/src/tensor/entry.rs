@@ -79,7 +79,8 @@ pub unsafe extern "C" fn thrust_rt_tensor_forget_all(holder: *mut u8, offsets: *
     }
 }
 
-/// A fault that generated code found. Each byte 1 in `text` stands for the next of `numbers`.
+/// A fault that generated code found. Each byte 1 in `text` stands for the next of `numbers`, and each
+/// byte 2 for that number without a sign.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn thrust_rt_tensor_fault(
     position: *const c_char,
@@ -90,9 +91,14 @@ pub unsafe extern "C" fn thrust_rt_tensor_fault(
     // SAFETY: the caller's promise.
     unsafe {
         let text = CStr::from_ptr(text).to_string_lossy();
-        let mut parts = text.split('\x01');
-        let mut cause = parts.next().unwrap_or_default().to_owned();
-        parts.enumerate().for_each(|(index, part)| cause += &format!("{}{part}", *numbers.add(index)));
+        let (mut cause, mut numbers) = (String::new(), (0..).map(|index| *numbers.add(index)));
+        for letter in text.chars() {
+            match letter {
+                '\x01' => cause.extend(numbers.next().map(|number| number.to_string())),
+                '\x02' => cause.extend(numbers.next().map(|number| number.cast_unsigned().to_string())),
+                _ => cause.push(letter),
+            }
+        }
         attempt::<()>(position, if is_about_shape { Class::Shape } else { Class::Other }, || Err(Fault(cause)));
     }
 }

@@ -13,12 +13,14 @@ mod loans;
 pub mod npy;
 mod print;
 mod run;
+mod scratch;
+mod shares;
 mod storage;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-pub use dlpack::{DlTensor, Foreign};
+pub use dlpack::{DlTensor, DlVersioned, Foreign};
 pub use element::{Element, ElementKind};
 pub(crate) use loans::end_all_loans;
 use storage::Storage;

@@ -100,9 +100,7 @@ pub fn decode(file: &mut impl Read, expected: &Expected) -> Result<Tensor> {
     if header.is_big_endian {
         data.chunks_mut(size).for_each(<[u8]>::reverse);
     }
-    if element.kind == ElementKind::Bool {
-        data.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-    }
+    element.normalise(&mut data);
     Tensor::filled(*element, shape, |to| {
         if header.is_fortran {
             let strides =

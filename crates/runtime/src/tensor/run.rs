@@ -1,12 +1,11 @@
 //! Running a fused group on the current device.
 
-use std::cell::Cell;
 use std::ffi::c_char;
 use std::sync::Arc;
 
 use super::entry::{attempt, give, share};
 use super::storage::Storage;
-use super::{Element, Shape, Tensor, current_device};
+use super::{Element, Shape, Tensor, current_device, scratch};
 use crate::buffers::Handle;
 use crate::devices::{self, DeviceId};
 use crate::fault;
@@ -100,6 +99,7 @@ unsafe fn run(
         slots.iter_mut().zip(storages).for_each(|(slot, storage)| *slot = storage.memory.0);
         // SAFETY: the slots now hold what the code expects.
         unsafe { code(slots.as_mut_ptr()) };
+        scratch::finish()?;
     } else {
         let mut tensors = std::iter::once(&output).chain(inputs.iter().flatten());
         tensors
@@ -133,23 +133,4 @@ unsafe fn launch<'a>(code: Code, storages: impl Iterator<Item = &'a Storage>, sl
         fault::thrust_rt_raise();
     }
     devices::with(|all| handles.into_iter().try_for_each(|handle| all.buffers.remove(handle).map(drop)))
-}
-
-thread_local! {
-    static SCRATCH: [Cell<Option<Storage>>; 4] = const { [const { Cell::new(None) }; 4] };
-}
-
-/// This thread's working memory of that number, aligned to 64 bytes and valid until it is asked for again.
-#[unsafe(no_mangle)]
-pub extern "C" fn thrust_rt_scratch(index: usize, bytes: usize) -> *mut u8 {
-    let allocate =
-        || fault::report(Storage::allocate(DeviceId::CPU, bytes)).unwrap_or_else(|| fault::thrust_rt_exit_on_fault());
-    let kept = SCRATCH.try_with(|all| {
-        let storage = all[index].take().filter(|storage| storage.bytes >= bytes).unwrap_or_else(allocate);
-        let address = storage.address();
-        all[index].set(Some(storage));
-        address
-    });
-    // A destructor runs after the thread's variables are gone, and the process is about to end.
-    kept.unwrap_or_else(|_| std::mem::ManuallyDrop::new(allocate()).address())
 }

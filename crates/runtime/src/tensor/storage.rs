@@ -52,14 +52,14 @@ impl Block {
         {
             return Ok(spare.remove(place));
         }
-        Block::allocate(device, capacity).or_else(|_| {
+        Block::allocate(device, capacity, bytes).or_else(|_| {
             let spare = SPARE.try_lock().map(|mut spare| std::mem::take(&mut *spare));
             spare.into_iter().flatten().for_each(Block::free);
-            Block::allocate(device, capacity)
+            Block::allocate(device, capacity, bytes)
         })
     }
 
-    fn allocate(device: DeviceId, capacity: usize) -> Result<Block> {
+    fn allocate(device: DeviceId, capacity: usize, needed: usize) -> Result<Block> {
         if device != DeviceId::CPU {
             return devices::with(|all| Ok(Block { device, memory: all.get(device)?.allocate(capacity)?, capacity }));
         }
@@ -76,7 +76,7 @@ impl Block {
             }
         };
         if address.is_null() {
-            return fault!("out of memory: a tensor needs {capacity} bytes");
+            return fault!("out of memory: a tensor needs {needed} bytes");
         }
         Ok(Block { device, memory: Memory(address.expose_provenance() as u64), capacity })
     }

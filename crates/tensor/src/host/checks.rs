@@ -10,6 +10,7 @@ use crate::symbols::slot;
 
 /// In a message's text, the runtime puts the next number here.
 const HOLE: char = '\x01';
+const UNSIGNED_HOLE: char = '\x02';
 /// More elements than any memory holds, and few enough for their bytes to be counted in an `s64`.
 const MAX_ELEMENTS: f64 = (1u64 << 56) as f64;
 /// Enough for the largest group, and for the longest message.
@@ -17,6 +18,7 @@ const BLOCK_SLOTS: u32 = 64;
 
 pub enum Part<'a> {
     Number(&'a Poly),
+    Unsigned(&'a Poly),
     Shape(&'a [Poly]),
     Of(NodeId),
 }
@@ -38,7 +40,7 @@ pub fn other_fault<'a>(text: &'a str, parts: &'a [Part<'a>]) -> Cause<'a> {
 
 impl Host<'_, '_> {
     pub(super) fn describe(&self, span: Span) -> String {
-        self.shared.sources.describe(self.origins.position(span)).replace(HOLE, "?")
+        self.shared.sources.describe(self.origins.position(span)).replace([HOLE, UNSIGNED_HOLE], "?")
     }
 
     /// The current position, as the runtime takes it.
@@ -77,12 +79,15 @@ impl Host<'_, '_> {
         let (mut text, mut notes) = (pieces.next().unwrap_or_default().to_owned(), String::new());
         for (part, piece) in cause.parts.iter().zip(pieces) {
             let shape = match *part {
-                Part::Number(number) => std::slice::from_ref(number),
+                Part::Number(number) | Part::Unsigned(number) => std::slice::from_ref(number),
                 Part::Shape(shape) => shape,
                 Part::Of(node) => &self.stretch.graph[node].shape,
             };
-            let holes = vec![HOLE.to_string(); shape.len()].join(", ");
-            text += &if let Part::Number(_) = part { format!("{holes}{piece}") } else { format!("[{holes}]{piece}") };
+            text += &match part {
+                Part::Number(_) => format!("{HOLE}{piece}"),
+                Part::Unsigned(_) => format!("{UNSIGNED_HOLE}{piece}"),
+                _ => format!("[{}]{piece}", vec![HOLE.to_string(); shape.len()].join(", ")),
+            };
             numbers.extend_from_slice(shape);
         }
         for part in cause.parts {
@@ -165,7 +170,8 @@ impl Host<'_, '_> {
         let extent = self.stretch.graph[node].shape[axis].clone();
         let given = Poly::of(self.out(), index);
         let mut index_from_start = given.clone();
-        if self.code.out.types.int(self.code.out.ty(index)).is_some_and(|int| int.signed) {
+        let is_signed = self.code.out.types.int(self.code.out.ty(index)).is_some_and(|int| int.signed);
+        if is_signed {
             let (value, wrapped, out) = (self.number(&given), self.number(&(&given + &extent)), self.out());
             let is_negative = out.compare_with(CompareOp::Less, value, 0);
             let chosen = out.select(is_negative, wrapped, value);
@@ -173,7 +179,8 @@ impl Host<'_, '_> {
         }
         let text = format!("index {{}} is out of range for axis {axis} of shape {{}}");
         let last = &extent - &1.into();
-        self.require_ordered(&[&index_from_start, &last], &other_fault(&text, &[Part::Number(&given), Part::Of(node)]));
+        let shown = if is_signed { Part::Number(&given) } else { Part::Unsigned(&given) };
+        self.require_ordered(&[&index_from_start, &last], &other_fault(&text, &[shown, Part::Of(node)]));
         index_from_start
     }
 }

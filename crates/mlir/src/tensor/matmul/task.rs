@@ -53,9 +53,12 @@ impl<'c> Task<'c> {
         let (mut point, is_packed) = (Point::new(frame), self.blocking.shares_panels(task, frame.previous_task));
         point.traffic = Traffic::in_order(frame);
         point.traffic.ahead = point.traffic.ahead.min(self.shape.columns());
-        let mut has_work = frame.code.fact(true);
+        let mut has_work = self
+            .left
+            .iter()
+            .fold(self.right.memory.exists() & self.sums.exists(), |all, left| all & left.memory.exists());
         if self.blocking.is_symmetric {
-            (has_work, rows.end) = (rows.start.less(columns.end), rows.end.min(columns.end));
+            (has_work, rows.end) = (has_work & rows.start.less(columns.end), rows.end.min(columns.end));
         }
         let run_batch = |point: Point<'_, 'c>| {
             // An empty `k` takes one round, which leaves zeros.

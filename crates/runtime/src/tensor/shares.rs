@@ -4,7 +4,8 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
-use super::{Padded, run, threads};
+use super::scratch;
+use crate::pool::{Padded, run, threads};
 
 /// More threads than this start several to a share.
 const MOST_SHARES: usize = 32;
@@ -19,6 +20,7 @@ fn run_in_shares(count: usize, task: &(dyn Fn(usize, usize) + Sync)) {
     let helpers = threads().min(count);
     let (shares, backwards) = (helpers.min(MOST_SHARES), count > helpers && BACKWARDS.fetch_not(Relaxed));
     let taken: [Padded<AtomicUsize>; MOST_SHARES] = Default::default();
+    let lacked = AtomicUsize::new(0);
     run(helpers, &|_, thread| {
         let mut previous = usize::MAX;
         for share in (thread..thread + shares).map(|share| share % shares) {
@@ -30,7 +32,14 @@ fn run_in_shares(count: usize, task: &(dyn Fn(usize, usize) + Sync)) {
                 task(index, std::mem::replace(&mut previous, index));
             }
         }
+        // The caller may still need its own blocks.
+        if thread != 0
+            && let bytes @ 1.. = scratch::leave()
+        {
+            lacked.store(bytes, Relaxed);
+        }
     });
+    scratch::inherit(lacked.into_inner());
 }
 
 /// [`run_in_shares`] for generated code.
