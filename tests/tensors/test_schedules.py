@@ -42,6 +42,7 @@ CASES = {
         [(a[::-1], b[::-1]) for a, b in PRODUCTS],
     ),
     "dots": ("tensor::matmul(a, tensor::transpose(b))", lambda a, b: a @ b.T, [(a, b[::-1]) for a, b in PRODUCTS]),
+    "few_rows": ("tensor::tanh(tensor::matmul(a, b))", lambda a, b: np.tanh(a @ b), [((15, 50), (50, 45001))]),
     "shallow_product": ("tensor::matmul(a, b) - 1.0", lambda a, b: a @ b - 1, [((300, 90), (90, 1500))]),
     "covariance": (
         "tensor::matmul(tensor::transpose(a), a) + b",

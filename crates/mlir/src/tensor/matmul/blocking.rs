@@ -4,6 +4,7 @@
 use thrust_tensor::{AxisId, ExprId, ExprKind};
 
 use super::{Product, is_contiguous};
+use crate::tensor::Vectors;
 use crate::tensor::element::Element;
 use crate::tensor::frame::Frame;
 use crate::tensor::number::{Condition, Int};
@@ -17,9 +18,13 @@ const TALLEST_BLOCK: i64 = 1024;
 const SHORTEST_BLOCK: i64 = 96;
 /// Up to this many rows, the right operand is used too few times to be worth packing.
 const FEW_ROWS: i64 = 32;
-/// It is then read in runs of this many bytes, from this many rows side by side.
+/// It is then read in runs of up to this many bytes, from this many rows side by side.
 const DIRECT_RUN_BYTES: i64 = 4096;
 const DIRECT_DEPTH: i64 = 16;
+/// With a tall shape, the sums of such runs stay in the first cache.
+const DIRECT_SUMS_BYTES: i64 = 32 << 10;
+/// From this size on, the next rows are asked for in advance, if there is enough arithmetic to hide that.
+const FAR_BYTES: i64 = 8 << 20;
 /// A right operand of this size is as good as packed.
 const SMALL_BYTES: i64 = 32 << 10;
 /// The multiplications below which a task is not worth handing to another thread.
@@ -44,8 +49,21 @@ impl Shape {
         let tallest = if vectors < most { 8 } else { 6 };
         // The rows that pad the last block are wasted, and a lower block spends more on loads.
         let cost = |extent: i64, rows: i64| (extent + rows - 1) / rows * (8 * rows + 3);
-        let best = |extent| (1..=tallest).min_by_key(|&rows| cost(extent, rows));
-        Shape { rows: frame.known_extent(product.m).and_then(best).unwrap_or(tallest), vectors, lanes }
+        let best = |extent, tallest| (1..=tallest).min_by_key(|&rows| cost(extent, rows));
+        let rows = frame.known_extent(product.m);
+        // Each block of a few rows reads the right operand again, so there they are better tall than wide.
+        let is_read_in_place =
+            rows.is_some_and(|rows| rows <= FEW_ROWS) && is_contiguous(frame, product.right, product.n);
+        match rows.and_then(|rows| best(rows, 8)) {
+            Some(rows @ 7..) if is_read_in_place && frame.vectors == Vectors::Avx512 => {
+                Shape { rows, vectors: vectors.min(2), lanes }
+            }
+            _ => Shape { rows: rows.and_then(|rows| best(rows, tallest)).unwrap_or(tallest), vectors, lanes },
+        }
+    }
+
+    fn is_tall(self) -> bool {
+        self.rows > 6
     }
 
     pub fn columns(self) -> i64 {
@@ -66,6 +84,8 @@ pub struct Reach {
     /// The sums of earlier stretches lie beyond the first.
     pub has_far_sums: bool,
     pub has_one_panel: bool,
+    /// The right operand is read in place, from beyond the second cache.
+    pub has_far_panels: bool,
 }
 
 pub struct Blocking<'c> {
@@ -125,7 +145,9 @@ impl<'c> Blocking<'c> {
         let packs_left = is_contiguous(frame, product.left, product.m);
         let stretch = if packs_left { STRETCH_BYTES / 4 } else { STRETCH_BYTES };
         let depth = streams.choose(DIRECT_DEPTH, evenly(k, code.int(stretch / bytes), 1));
-        let widest = streams.choose(DIRECT_RUN_BYTES / bytes, code.int(cache / bytes) / depth);
+        let run =
+            code.fact(shape.is_tall()).choose(code.int(DIRECT_SUMS_BYTES) / m, DIRECT_RUN_BYTES).min(DIRECT_RUN_BYTES);
+        let widest = streams.choose(run / bytes, code.int(cache / bytes) / depth);
 
         let batches = batches(frame, product);
         let (count, products) = (frame.volume(&batches), m * n * k);
@@ -166,6 +188,8 @@ impl<'c> Blocking<'c> {
             reach: Reach {
                 has_far_rows: code.int(cache).less(count * m * k * bytes).known() != Some(false),
                 has_far_sums: (is_one_stretch | streams).known() == Some(false),
+                has_far_panels: shape.is_tall()
+                    && (streams & code.int(FAR_BYTES).at_most(k * n * bytes)).known() == Some(true),
                 has_one_panel: n.at_most(width).known() == Some(true),
             },
             tasks_on_panels: (keeps_panels & count.at_most(tasks)).choose(m.div_ceil(rows), 1),

@@ -69,6 +69,9 @@ impl<'c> Kernel<'c> {
         let (zeros, rows) = (vec![zero; shape.rows as usize * lanes.len()], self.rows_from(left.corner));
         let step = |k: Int<'c>, sums: &[Value<'c>]| {
             let rows: Vec<_> = rows.iter().map(|row| row.at(k * left.deep)).collect();
+            if self.reach.has_far_panels {
+                panel.at((k + self.depth) * self.right_step).prefetch(shape.columns(), Cache::Second);
+            }
             self.add_products(&rows, panel.at(k * self.right_step), lanes, sums)
         };
         // With few columns, the rows are used up faster than the processor fetches them by itself.
