@@ -87,6 +87,7 @@ impl<'c> Code<'c> {
     pub fn constant(&self, element: Element, bits: u64) -> Value<'c> {
         let unused = 64 - element.bits();
         let integer = self.integer(self.integer_type(element.bits()), (bits << unused) as i64 >> unused);
+        // As bits, a NaN keeps its payload.
         if element.is_float() { self.reinterpret(integer, element) } else { integer }
     }
 

@@ -116,14 +116,16 @@ impl<'c> Address<'c> {
         self.code.computed(self.code.op("llvm.ptrtoint", &[self.pointer]).value(self.code.ty(Element::S64, None)))
     }
 
+    fn is_not_at(self, number: Int<'c>) -> Condition<'c> {
+        self.code.condition(self.code.compare(CompareOp::NotEqual, Element::S64, self.number().value(), number.value()))
+    }
+
     pub fn exists(self) -> Condition<'c> {
-        let [own, null] = [self.number(), self.code.int(0)].map(Int::value);
-        self.code.condition(self.code.compare(CompareOp::NotEqual, Element::S64, own, null))
+        self.is_not_at(self.code.int(0))
     }
 
     pub fn differs_from(self, other: Address<'c>) -> Condition<'c> {
-        let [own, other] = [self, other].map(|address| address.number().value());
-        self.code.condition(self.code.compare(CompareOp::NotEqual, Element::S64, own, other))
+        self.is_not_at(other.number())
     }
 
     /// The elements from here to the start of a cache line.

@@ -25,6 +25,10 @@ fn output_bytes<'c>(frame: &Frame<'c>) -> Int<'c> {
     frame.volume(&frame.stored_axes()) * frame.output.element.bytes()
 }
 
+fn is_far<'c>(frame: &Frame<'c>) -> Condition<'c> {
+    frame.code.int(FAR_BYTES).at_most(output_bytes(frame))
+}
+
 impl<'c> Traffic<'c> {
     pub fn cached(frame: &Frame<'c>) -> Traffic<'c> {
         Traffic { streams: frame.code.fact(false), ahead: frame.code.int(0) }
@@ -36,8 +40,7 @@ impl<'c> Traffic<'c> {
 
     /// For an output that is written in scattered runs of that length, which the processor does not foresee.
     pub fn in_blocks(frame: &Frame<'c>, run: Int<'c>) -> Traffic<'c> {
-        let is_far = frame.code.int(FAR_BYTES).at_most(output_bytes(frame));
-        Traffic { streams: Traffic::outgrows_caches(frame), ahead: is_far.choose(run, 0) }
+        Traffic { streams: Traffic::outgrows_caches(frame), ahead: is_far(frame).choose(run, 0) }
     }
 
     pub fn in_order(frame: &Frame<'c>) -> Traffic<'c> {
@@ -49,8 +52,7 @@ impl<'c> Traffic<'c> {
             let inputs = frame.inputs.iter().map(|input| input.differs_from(frame.output));
             streams = inputs.fold(streams & code.int(0).less(answer), |all, differs| all & differs);
         }
-        let is_far = code.int(FAR_BYTES).at_most(output_bytes(frame));
-        Traffic { streams, ahead: is_far.choose(AHEAD_BYTES / frame.output.element.bytes(), 0) }
+        Traffic { streams, ahead: is_far(frame).choose(AHEAD_BYTES / frame.output.element.bytes(), 0) }
     }
 }
 

@@ -217,6 +217,12 @@ impl Api {
         Err(Raised)
     }
 
+    /// Clears the exception that was set if it is of that class, and else passes it on.
+    pub fn catch(&self, class: &O) -> Result<(), Raised> {
+        // SAFETY: we hold the interpreter's lock.
+        unsafe { ((self.PyErr_ExceptionMatches)(*class) != 0).then(|| (self.PyErr_Clear)()).ok_or(Raised) }
+    }
+
     pub fn type_error<T>(&self, message: String) -> Result<T, Raised> {
         self.raise(self.PyExc_TypeError, message)
     }

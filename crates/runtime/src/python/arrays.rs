@@ -73,10 +73,7 @@ pub unsafe fn import(
             };
             // A capsule that keeps its name frees the tensor when it goes.
             let Ok(capsule) = capsule_from(&method) else {
-                if (api.PyErr_ExceptionMatches)(*api.PyExc_BufferError) == 0 {
-                    return Err(Raised);
-                }
-                (api.PyErr_Clear)();
+                api.catch(api.PyExc_BufferError)?;
                 return api.type_error(format!("{subject} cannot give its elements, and `{expected}` is expected"));
             };
             let tensor = tensor_in(&capsule, subject)?;
@@ -96,10 +93,7 @@ fn capsule_from(method: &Owned) -> Result<Owned, Raised> {
             Owned::new((api.Py_BuildValue)(c"{s(ii)}".as_ptr(), c"max_version".as_ptr(), 1 as c_int, 0 as c_int))?;
         let none = Owned::new((api.PyTuple_New)(0))?;
         Owned::new((api.PyObject_Call)(method.get(), none.get(), keywords.get())).or_else(|Raised| {
-            if (api.PyErr_ExceptionMatches)(*api.PyExc_TypeError) == 0 {
-                return Err(Raised);
-            }
-            (api.PyErr_Clear)();
+            api.catch(api.PyExc_TypeError)?;
             Owned::new((api.PyObject_CallNoArgs)(method.get()))
         })
     }

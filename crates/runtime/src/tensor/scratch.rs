@@ -11,6 +11,7 @@ const KEPT_BYTES: usize = 4 << 20;
 
 thread_local! {
     static BLOCKS: [Cell<Option<Storage>>; 4] = const { [const { Cell::new(None) }; 4] };
+    /// Spares each small group a look at the blocks.
     static HOLDS_LARGE_BLOCK: Cell<bool> = const { Cell::new(false) };
     /// The size that was asked for in vain, or 0.
     static LACKED: Cell<usize> = const { Cell::new(0) };
@@ -54,5 +55,18 @@ pub fn finish() -> Result<()> {
     match leave() {
         0 => Ok(()),
         bytes => Err(Fault(format!("out of memory: an operation needs {bytes} bytes to work in"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_small_blocks_outlive_their_group() {
+        assert!(!thrust_rt_scratch(0, KEPT_BYTES).is_null() && !thrust_rt_scratch(1, KEPT_BYTES + 1).is_null());
+        assert_eq!(finish(), Ok(()));
+        let kept = BLOCKS.with(|all| all.each_ref().map(|block| block.take().map(|storage| storage.bytes)));
+        assert_eq!(kept, [Some(KEPT_BYTES), None, None, None]);
     }
 }

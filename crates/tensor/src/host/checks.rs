@@ -75,6 +75,7 @@ impl Host<'_, '_> {
 
     /// The text of a cause with the calls that lead here, and the numbers for its holes.
     fn spell(&self, cause: &Cause<'_>) -> (String, Vec<Poly>) {
+        let holes = |shape: &[Poly]| vec![HOLE.to_string(); shape.len()].join(", ");
         let (mut pieces, mut numbers) = (cause.text.split("{}"), Vec::new());
         let (mut text, mut notes) = (pieces.next().unwrap_or_default().to_owned(), String::new());
         for (part, piece) in cause.parts.iter().zip(pieces) {
@@ -86,15 +87,14 @@ impl Host<'_, '_> {
             text += &match part {
                 Part::Number(_) => format!("{HOLE}{piece}"),
                 Part::Unsigned(_) => format!("{UNSIGNED_HOLE}{piece}"),
-                _ => format!("[{}]{piece}", vec![HOLE.to_string(); shape.len()].join(", ")),
+                _ => format!("[{}]{piece}", holes(shape)),
             };
             numbers.extend_from_slice(shape);
         }
         for part in cause.parts {
             if let Part::Of(node) = *part {
                 let node = &self.stretch.graph[node];
-                let holes = vec![HOLE.to_string(); node.shape.len()].join(", ");
-                notes += &format!("\n  [{holes}] comes from {}", self.describe(node.span));
+                notes += &format!("\n  [{}] comes from {}", holes(&node.shape), self.describe(node.span));
                 numbers.extend_from_slice(&node.shape);
             }
         }

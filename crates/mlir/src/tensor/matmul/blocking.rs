@@ -54,12 +54,9 @@ impl Shape {
         // Each block of a few rows reads the right operand again, so there they are better tall than wide.
         let is_read_in_place =
             rows.is_some_and(|rows| rows <= FEW_ROWS) && is_contiguous(frame, product.right, product.n);
-        match rows.and_then(|rows| best(rows, 8)) {
-            Some(rows @ 7..) if is_read_in_place && frame.vectors == Vectors::Avx512 => {
-                Shape { rows, vectors: vectors.min(2), lanes }
-            }
-            _ => Shape { rows: rows.and_then(|rows| best(rows, tallest)).unwrap_or(tallest), vectors, lanes },
-        }
+        let tall = rows.and_then(|rows| best(rows, 8)).map(|rows| Shape { rows, vectors: vectors.min(2), lanes });
+        let usual = Shape { rows: rows.and_then(|rows| best(rows, tallest)).unwrap_or(tallest), vectors, lanes };
+        tall.filter(|shape| shape.is_tall() && is_read_in_place && frame.vectors == Vectors::Avx512).unwrap_or(usual)
     }
 
     fn is_tall(self) -> bool {
@@ -145,8 +142,11 @@ impl<'c> Blocking<'c> {
         let packs_left = is_contiguous(frame, product.left, product.m);
         let stretch = if packs_left { STRETCH_BYTES / 4 } else { STRETCH_BYTES };
         let depth = streams.choose(DIRECT_DEPTH, evenly(k, code.int(stretch / bytes), 1));
-        let run =
-            code.fact(shape.is_tall()).choose(code.int(DIRECT_SUMS_BYTES) / m, DIRECT_RUN_BYTES).min(DIRECT_RUN_BYTES);
+        let run = if shape.is_tall() {
+            (code.int(DIRECT_SUMS_BYTES) / m).min(DIRECT_RUN_BYTES)
+        } else {
+            code.int(DIRECT_RUN_BYTES)
+        };
         let widest = streams.choose(run / bytes, code.int(cache / bytes) / depth);
 
         let batches = batches(frame, product);
